@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.25)
+project(preheat VERSION 0.1.0 DESCRIPTION "A cache for compile artifacts" LANGUAGES CXX)
+
+option(PREHEAT_BUILD_CLI "Build the preheat command" ${PROJECT_IS_TOP_LEVEL})
+option(PREHEAT_BUILD_EXAMPLES "Build the examples" OFF)
+option(PREHEAT_BUILD_TESTS "Build the tests" OFF)
+option(PREHEAT_BUILD_BENCH "Build the benchmarks" OFF)
+option(PREHEAT_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
+option(PREHEAT_WERROR "Treat the compiler's warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/targets.cmake)
+include(cmake/dependencies.cmake)
+
+add_subdirectory(src)
+
+if(PREHEAT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(PREHEAT_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(PREHEAT_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()
+if(PREHEAT_INSTALL)
+  include(cmake/install.cmake)
+endif()

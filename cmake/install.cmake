@@ -1,0 +1,31 @@
+include(CMakePackageConfigHelpers)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/preheat)
+
+install(DIRECTORY include/preheat TYPE INCLUDE)
+install(FILES LICENSE README.md CHANGELOG.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+
+install(TARGETS preheat EXPORT preheat-targets)
+install(EXPORT preheat-targets NAMESPACE preheat:: DESTINATION ${package_dir})
+
+write_basic_package_version_file(preheat-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/preheat-config.cmake cmake/dependencies.cmake
+              ${PROJECT_BINARY_DIR}/preheat-config-version.cmake
+        DESTINATION ${package_dir})
+
+if(PREHEAT_BUILD_CLI)
+  set_target_properties(preheat_cli PROPERTIES INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+  install(TARGETS preheat_cli)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR DEB TGZ)
+  set(CPACK_PACKAGE_CONTACT "The preheat authors")
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  file(STRINGS scripts/packages/library.txt library_packages REGEX "^[a-z]")
+  list(JOIN library_packages ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
+  include(CPack)
+endif()

@@ -1,0 +1,35 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+list(FILTER sources EXCLUDE REGEX "^(cli|remote)/")
+
+add_library(preheat ${sources})
+add_library(preheat::preheat ALIAS preheat)
+preheat_set_warnings(preheat)
+set_target_properties(preheat PROPERTIES
+  POSITION_INDEPENDENT_CODE ON
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_compile_features(preheat PUBLIC cxx_std_20)
+# Position-independent code would otherwise not be inlined within the library.
+target_compile_options(preheat PRIVATE -fno-semantic-interposition)
+target_include_directories(preheat PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(preheat
+  PUBLIC Boost::headers fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
+  PRIVATE OpenSSL::Crypto spdlog::spdlog PkgConfig::preheat_xxhash PkgConfig::preheat_zstd
+          ${CMAKE_DL_LIBS})
+
+# xxHash chooses AVX2 or AVX-512 at run time only where it was built to.
+include(CheckCXXSymbolExists)
+include(CMakePushCheckState)
+cmake_push_check_state(RESET)
+set(CMAKE_REQUIRED_LIBRARIES PkgConfig::preheat_xxhash)
+check_cxx_symbol_exists(XXH3_128bits_dispatch xxh_x86dispatch.h PREHEAT_XXHASH_DISPATCH)
+cmake_pop_check_state()
+if(PREHEAT_XXHASH_DISPATCH)
+  target_compile_definitions(preheat PRIVATE PREHEAT_XXHASH_DISPATCH)
+endif()
+
+if(PREHEAT_BUILD_CLI)
+  add_subdirectory(cli)
+endif()
