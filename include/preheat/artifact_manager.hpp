@@ -1,0 +1,119 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include <preheat/bundle/cache_info.hpp>
+#include <preheat/bundle/options.hpp>
+#include <preheat/core/artifact.hpp>
+#include <preheat/core/config.hpp>
+#include <preheat/core/key_builder.hpp>
+#include <preheat/store/explanation.hpp>
+#include <preheat/store/stats.hpp>
+#include <preheat/store/store.hpp>
+
+namespace preheat {
+
+/// A bundle in memory, and what it holds.
+struct Serialized {
+  Bytes blob;
+  CacheInfo info;
+};
+
+/// Caches compile artifacts, and keeps a list of those that this process used, to save as a bundle.
+///
+/// A lookup tries the list, the type's disk cache, the mounted bundles and the remote tier. Cache
+/// traffic never throws for a store's troubles: they give a miss, one warning and a count. Bad
+/// arguments, bundles and settings throw an `Error`.
+///
+/// Every call is safe from many threads, and goes on working in a forked child.
+class ArtifactManager {
+ public:
+  /// Says whether a hit is usable. One that is not is passed over in every tier.
+  using Accept = std::function<bool(const Bytes&)>;
+  using AcceptEntry = std::function<bool(const Entry&)>;
+
+  /// The process-wide manager, set up from the environment.
+  static ArtifactManager& global();
+
+  explicit ArtifactManager(const Config& config = {});
+  ~ArtifactManager();
+  ArtifactManager(const ArtifactManager&) = delete;
+  ArtifactManager& operator=(const ArtifactManager&) = delete;
+
+  // Cache traffic. Each call lists what it returns or stores.
+
+  std::optional<Bytes> get(ArtifactType type, const Key& key);
+
+  /// Returns whether the type's store took the content. If not, the list holds it, within a cap.
+  bool put(ArtifactType type, const Key& key, Bytes content);
+
+  /// The cached content, or else what `compile` returns, which is then stored.
+  ///
+  /// Of all threads and processes that want one key, one compiles and the others wait for its
+  /// result. If `compile` throws, nothing is stored, the exception passes through and a waiter
+  /// takes over. `compile` may call back into the manager.
+  Bytes get_or_compile(ArtifactType type, const Key& key, const std::function<Bytes()>& compile,
+                       const Accept& accept = {});
+
+  // The same with whole entries, for typed layers that keep metadata beside the content.
+
+  std::optional<Entry> get_entry(ArtifactType type, const Key& key, const AcceptEntry& accept = {});
+  bool put_entry(ArtifactType type, const Entry& entry);
+  /// The manager sets the key and the compile time of what `compile` returns.
+  Entry get_or_compile_entry(ArtifactType type, const Key& key,
+                             const std::function<Entry()>& compile, const AcceptEntry& accept = {});
+
+  /// Removes the entry from the list and from the type's store. Returns whether either had it.
+  bool remove(ArtifactType type, const Key& key);
+
+  /// What a lookup can find on this machine, sorted by key. The remote tier is not asked.
+  std::vector<EntryInfo> list(ArtifactType type);
+
+  /// How the nearest entry with the same subject differs from `key`. Reads every key of the type.
+  Explanation explain(ArtifactType type, const Key& key);
+
+  // The list, and bundles.
+
+  /// Lists the content, and writes nothing. `get` sees it.
+  void record(ArtifactType type, const Key& key, Bytes content);
+
+  /// Empties the list. The caches stay as they are.
+  void clear();
+
+  /// The listed artifacts as a bundle. Their order does not change its bytes.
+  Serialized serialize(const SaveOptions& options = {});
+  /// As `serialize`, streamed to a file that appears whole or not at all.
+  CacheInfo save(const std::filesystem::path& path, const SaveOptions& options = {});
+
+  /// Checks the whole bundle, and then sends each artifact to its type's store. Lists nothing.
+  CacheInfo deserialize(const Bytes& blob, const LoadOptions& options = {});
+  /// As `deserialize`, streamed from a file.
+  CacheInfo load(const std::filesystem::path& path, const LoadOptions& options = {});
+
+  /// Serves hits from the bundle where it lies. Of several, the last one mounted is asked first.
+  CacheInfo mount(const std::filesystem::path& path);
+
+  // Stores and settings.
+
+  /// Replaces the type's disk cache, for lookups, puts and loads alike.
+  void set_store(ArtifactType type, std::shared_ptr<Store> store);
+
+  /// Whether the type's disk cache can take `size` more bytes of content with no eviction.
+  bool has_room(ArtifactType type, std::uint64_t size);
+  /// Evicts until it can. Returns false, and evicts nothing, if `size` can never fit.
+  bool make_room(ArtifactType type, std::uint64_t size);
+
+  Stats stats(ArtifactType type);
+  const Settings& settings() const noexcept;
+
+ private:
+  // Compiled once, so that this header stays light.
+  class Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace preheat

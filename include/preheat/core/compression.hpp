@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include <preheat/core/bytes.hpp>
+
+namespace preheat::detail {
+
+inline constexpr int max_compression_level = 19;
+
+/// One zstd frame. Nothing if `level` is 0, or if the saving would not repay the decoding.
+std::optional<Bytes> compress(std::string_view data, int level);
+
+/// Decodes `frame` into `out`. Returns false unless it is valid and fills `out` exactly.
+[[nodiscard]] bool decompress(std::string_view frame, std::span<char> out);
+
+}  // namespace preheat::detail

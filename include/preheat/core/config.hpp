@@ -1,0 +1,76 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <preheat/core/artifact.hpp>
+
+namespace preheat {
+
+enum class Mode {
+  on,
+  off,        ///< Reads and stores nothing.
+  read_only,  ///< Serves hits, and changes nothing on disk.
+  refresh,    ///< Serves no hits, and stores each fresh result.
+};
+
+/// The settings of an `ArtifactManager`. One that is left unset comes from its environment
+/// variable, or else is the default. docs/settings.md describes each.
+struct Config {
+  std::optional<std::filesystem::path> dir{};                   ///< PREHEAT_DIR
+  std::optional<std::uint64_t> max_size{};                      ///< PREHEAT_MAX_SIZE
+  std::map<ArtifactType, std::uint64_t> max_size_of{};          ///< PREHEAT_MAX_SIZE_<TYPE>
+  std::optional<Mode> mode{};                                   ///< PREHEAT_MODE
+  std::optional<std::chrono::milliseconds> compile_wait{};      ///< PREHEAT_COMPILE_WAIT
+  std::optional<std::vector<std::filesystem::path>> bundles{};  ///< PREHEAT_BUNDLES
+  std::optional<std::vector<std::filesystem::path>> trust{};    ///< PREHEAT_TRUST
+  std::optional<std::string> remote{};                          ///< PREHEAT_REMOTE
+  std::optional<std::vector<std::string>> heuristic_collect{};  ///< PREHEAT_HEURISTIC_COLLECT
+  std::optional<std::vector<std::string>> heuristic_use{};      ///< PREHEAT_HEURISTIC_USE
+};
+
+/// The bound on each type's cache, in bytes.
+struct SizeLimits {
+  std::uint64_t others = std::uint64_t{5} << 30;
+  std::map<ArtifactType, std::uint64_t> by_type{};
+
+  std::uint64_t of(ArtifactType type) const {
+    const auto found = by_type.find(type);
+    return found == by_type.end() ? others : found->second;
+  }
+};
+
+/// A `Config` with every setting decided.
+struct Settings {
+  /// Absolute. Empty if none was named and there is no home folder.
+  std::filesystem::path dir{};
+  /// Whether nobody named `dir`. It must then be private to this user.
+  bool dir_is_default = false;
+  SizeLimits max_size{};
+  Mode mode = Mode::on;
+  std::chrono::milliseconds compile_wait = std::chrono::minutes(30);
+  std::vector<std::filesystem::path> bundles{};
+  std::vector<std::filesystem::path> trust{};
+  std::string remote{};
+  std::vector<std::string> heuristic_collect{};
+  std::vector<std::string> heuristic_use{};
+
+  /// Throws an `Error` that names any malformed variable. Touches no file.
+  static Settings from(const Config& config);
+};
+
+namespace detail {
+
+/// The variable's value; nothing if it is unset or empty.
+std::optional<std::string> environment(const char* name);
+
+/// Every variable, by name.
+std::map<std::string, std::string> whole_environment();
+
+}  // namespace detail
+}  // namespace preheat

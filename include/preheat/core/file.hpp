@@ -1,0 +1,128 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <preheat/core/bytes.hpp>
+
+// Files and folders. Every failure throws an `Error` that names the path and the system's reason.
+
+namespace preheat {
+
+using Time = std::chrono::sys_time<std::chrono::nanoseconds>;
+
+/// All of a file or a pipe. Large files are mapped, so the file must not change while the result
+/// is in use.
+Bytes read_file(const std::string& path);
+
+/// Writes a file that appears whole or not at all. A link is followed, and a file that is
+/// replaced keeps its permissions.
+void write_file(const std::string& path, std::string_view content);
+
+namespace detail {
+
+struct FileStatus {
+  enum class Kind { file, folder, link, other };
+
+  Kind kind = Kind::other;
+  std::uint64_t size = 0;
+  std::uint64_t inode = 0;
+  std::uint64_t links = 0;
+  std::uint32_t permissions = 0;
+  std::uint32_t owner = 0;
+  Time modified{};
+
+  bool is_mine() const;
+};
+
+enum class Links { follow, refuse };
+
+/// An open file. Programs that this one executes do not inherit it.
+class File {
+ public:
+  enum class Access {
+    read,
+    /// Reads a file of preheat's own: follows no link, never blocks, and leaves the access time.
+    read_quietly,
+    /// Reads and writes a file of preheat's own. Follows no link. Creates it, and its folder.
+    update,
+    /// Reads and appends. Creates the file, and its folder.
+    append,
+  };
+  enum class Lock { taken, busy, unsupported };
+
+  /// Nothing if there is no such file.
+  static std::optional<File> open_if_present(std::string path, Access access);
+  static File open(const std::string& path, Access access);
+
+  /// Takes over a descriptor. `path` is for messages.
+  File(int descriptor, std::string path) : descriptor_(descriptor), path_(std::move(path)) {}
+  File(File&& other) noexcept;
+  File& operator=(File&& other) noexcept;
+  ~File() { close(); }
+
+  int descriptor() const noexcept { return descriptor_; }
+  const std::string& path() const noexcept { return path_; }
+  FileStatus status() const;
+
+  /// Fills `out`, and returns how much it got: less only at the end of the file.
+  std::size_t read_at(std::uint64_t offset, std::span<char> out) const;
+  /// Up to `size` bytes, on the heap.
+  Bytes read_at(std::uint64_t offset, std::size_t size) const;
+  /// The first `size` bytes: mapped if they are many and the file is local, else on the heap.
+  Bytes contents(std::uint64_t size) const;
+  /// Everything from the current position on. Works on a pipe.
+  Bytes read_to_end() const;
+
+  void write_at(std::uint64_t offset, std::string_view data) const;
+  /// Writes at the current position. Works on a pipe.
+  void write(std::string_view data) const;
+  void truncate(std::uint64_t size) const;
+  void set_permissions(std::uint32_t permissions) const;
+
+  /// Sets the modification time. Who may write the file but does not own it can only set the
+  /// kernel's coarse "now". A file that is read-only to us stays as it is.
+  void touch(Time time) const noexcept;
+
+  /// Locks one byte for this open file. The kernel frees it when the last descriptor closes.
+  Lock try_lock(std::uint64_t offset) const noexcept;
+  void unlock(std::uint64_t offset) const noexcept;
+  /// Whether another open file holds the byte; nothing if the file system has no locks.
+  std::optional<bool> is_locked(std::uint64_t offset) const noexcept;
+
+  void close() noexcept;
+
+ private:
+  int descriptor_;
+  std::string path_;
+};
+
+/// Nothing if there is no such path.
+std::optional<FileStatus> status_of(const std::string& path, Links links);
+
+/// The names in a folder, in no order. None if there is no such folder.
+std::vector<std::string> list_folder(const std::string& path);
+
+/// Returns false if there was no such file.
+bool remove_file(const std::string& path);
+
+/// Creates a folder and its parents. Within a folder that a group shares on purpose (setgid and
+/// group-writable), new folders and files are group-writable whatever the umask.
+void make_folders(const std::string& path, std::uint32_t permissions = 0777);
+
+/// The folder that holds `path`; "." for a bare name.
+std::string parent_of(const std::string& path);
+
+/// The seam for tests of failure. The injector is asked before each file operation, by the name of
+/// its system call, and answers 0 to let it run, an `errno` to fail it, or `short_transfer`.
+using FaultInjector = int (*)(std::string_view operation);
+inline constexpr int short_transfer = -1;
+void set_fault_injector(FaultInjector injector);
+
+}  // namespace detail
+}  // namespace preheat

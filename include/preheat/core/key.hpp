@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <preheat/core/bytes.hpp>
+#include <preheat/core/digest.hpp>
+
+namespace preheat {
+
+/// One input of a built key, kept so that a miss can be explained.
+struct KeyField {
+  std::string name{};
+  Digest digest{};
+  std::optional<std::string> shown{};  ///< The value as text, if its author allowed that.
+
+  friend bool operator==(const KeyField&, const KeyField&) = default;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & name & digest & shown;
+  }
+};
+
+/// The name of an artifact: any string of up to `limits::key_size` bytes, or what `KeyBuilder`
+/// made. Its identity is its text alone. Copies are cheap.
+class Key {
+ public:
+  Key(std::string text, const std::vector<KeyField>& fields);
+  Key(std::string text) : Key(std::move(text), {}) {}
+  Key(std::string_view text) : Key(std::string(text)) {}
+  Key(const char* text) : Key(std::string(text)) {}
+  // With no move, no key is ever empty-handed.
+  Key(const Key&) = default;
+  Key& operator=(const Key&) = default;
+
+  /// The key whose `record` this is. Throws an `Error` if it is none.
+  static Key from_record(std::string_view record);
+  /// The text in a `record`, without the work of making a key. Throws as `from_record` does.
+  static std::string_view text_in(std::string_view record);
+
+  const std::string& text() const noexcept { return state_->text; }
+  /// SHA-256 of the text.
+  const Digest& digest() const noexcept { return state_->digest; }
+  /// The text and the fields, as entries and bundles store them.
+  const std::string& record() const noexcept { return state_->record; }
+
+  /// The fields of a built key, sorted by name. A plain key has none.
+  std::vector<KeyField> fields() const;
+  /// The text without the digest that `KeyBuilder` ends it with.
+  std::string_view subject() const noexcept { return subject_of(text()); }
+  static std::string_view subject_of(std::string_view text) noexcept;
+
+  friend bool operator==(const Key& a, const Key& b) noexcept { return a.digest() == b.digest(); }
+
+ private:
+  struct State {
+    std::string text;
+    std::string record;
+    Digest digest;
+  };
+
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace preheat

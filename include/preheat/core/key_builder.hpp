@@ -1,0 +1,57 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include <preheat/core/archive/hashing.hpp>
+#include <preheat/core/key.hpp>
+
+namespace preheat {
+
+/// Makes the key `subject-<64 hex digits>` from everything that a compile depends on.
+///
+/// A value is anything that `HashingArchive` takes: numbers, strings, containers, and any class
+/// with a Boost `serialize`. The order of the fields counts only among those with one name.
+class KeyBuilder {
+ public:
+  explicit KeyBuilder(std::string subject) : subject_(std::move(subject)) {}
+
+  /// Adds a field. Only its name and digest are stored, so the value may be large or private.
+  template <class T>
+  KeyBuilder& add(std::string name, const T& value) {
+    fields_.push_back({std::move(name), digest_of(value), std::nullopt});
+    return *this;
+  }
+
+  /// As `add`, and also stores the value as fmt prints it, for the explanation of a miss.
+  template <class T>
+  KeyBuilder& add_shown(std::string name, const T& value) {
+    return add_shown(std::move(name), value, fmt::format("{}", value));
+  }
+
+  /// As `add`, and also stores `text`, which is no part of the key's identity.
+  template <class T>
+  KeyBuilder& add_shown(std::string name, const T& value, std::string text) {
+    fields_.push_back({std::move(name), digest_of(value), std::move(text)});
+    return *this;
+  }
+
+  Key build() const {
+    std::vector<KeyField> fields = fields_;
+    std::ranges::stable_sort(fields, {}, &KeyField::name);
+    HashingArchive archive;
+    archive << subject_;
+    for (const KeyField& field : fields) archive << field.name << field.digest;
+    return {subject_ + '-' + archive.finish().hex(), fields};
+  }
+
+ private:
+  std::string subject_;
+  std::vector<KeyField> fields_;
+};
+
+}  // namespace preheat

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace preheat::detail {
+
+/// A mutex that a forked child finds unlocked, with the data under it whole: `fork` waits until
+/// no thread holds one. It spins, so hold it briefly, and never around a wait or a user's code.
+class Mutex {
+ public:
+  Mutex();
+  ~Mutex();
+  Mutex(const Mutex&) = delete;
+  Mutex& operator=(const Mutex&) = delete;
+
+  bool try_lock() noexcept { return !locked_.exchange(true, std::memory_order_acquire); }
+  void lock() noexcept {
+    if (!try_lock()) wait_and_lock();
+  }
+  void unlock() noexcept { locked_.store(false, std::memory_order_release); }
+
+ private:
+  void wait_and_lock() noexcept;
+
+  std::atomic<bool> locked_ = false;
+};
+
+/// Changes in a forked child, so that it can tell its own state from what it inherited.
+std::uint64_t fork_generation() noexcept;
+
+}  // namespace preheat::detail

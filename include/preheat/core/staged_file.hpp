@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include <preheat/core/file.hpp>
+
+namespace preheat::detail {
+
+/// A file that is written aside and then appears whole. Without a commit it leaves nothing.
+///
+/// Where the file system allows, it has no name until the commit, so that even a killed writer
+/// leaves nothing. Elsewhere `sweep_staged_files` removes what killed writers left.
+class StagedFile {
+ public:
+  static constexpr std::string_view name_prefix = ".preheat-staged-";
+
+  /// `folder` must be on the file system that the file will be committed to.
+  explicit StagedFile(std::string folder, std::uint32_t permissions = 0666);
+
+  const File& file() const noexcept { return file_; }
+
+  /// Gives the file its name, in place of any file or link that has it.
+  void commit(const std::string& path);
+
+ private:
+  /// The name that the file has before its commit, if any. Removes it.
+  struct Name {
+    std::string path;
+    ~Name();
+  };
+
+  std::string folder_;
+  File file_{-1, {}};
+  Name name_;
+};
+
+/// A file that a user named as an output. A link is followed, a file that is replaced keeps its
+/// permissions, and anything but a regular file is refused.
+class OutputFile {
+ public:
+  explicit OutputFile(const std::string& path);
+
+  const File& file() const noexcept { return staged_.file(); }
+  void commit() { staged_.commit(path_); }
+
+ private:
+  std::string path_;
+  StagedFile staged_;
+};
+
+/// Removes the staged files in `folder` whose writers are dead.
+void sweep_staged_files(const std::string& folder);
+
+}  // namespace preheat::detail

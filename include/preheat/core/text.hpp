@@ -1,0 +1,38 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace preheat {
+
+/// Reads `1048576`, `500MB` or `1.5 GiB`. The error calls the text `name`.
+std::uint64_t parse_size(std::string_view name, std::string_view text);
+
+/// Reads `90s`, `20m`, `12h` or `7d`. The error calls the text `name`.
+std::chrono::milliseconds parse_duration(std::string_view name, std::string_view text);
+
+/// As in `812 B` and `1.5 MiB`.
+std::string format_size(std::uint64_t bytes);
+
+namespace detail {
+
+/// As in `88,310`.
+std::string format_count(std::uint64_t count);
+
+/// A user's text, fit for a message: in quotes, with control characters escaped, and shortened.
+std::string quote(std::string_view text);
+
+/// The whole text: as it is, or quoted and escaped if a terminal or a line reader would misread it.
+std::string quote_if_needed(std::string_view text);
+
+/// The text without the white space around it.
+std::string_view trim(std::string_view text);
+
+/// The trimmed parts between separators, without the empty ones.
+std::vector<std::string> split_list(std::string_view text, char separator);
+
+}  // namespace detail
+}  // namespace preheat

@@ -1,0 +1,9 @@
+find_package(CLI11 2.1 REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+preheat_add_program(preheat_cli ${sources})
+set_target_properties(preheat_cli PROPERTIES
+  OUTPUT_NAME preheat
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_compile_definitions(preheat_cli PRIVATE PREHEAT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(preheat_cli PRIVATE CLI11::CLI11)

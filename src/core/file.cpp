@@ -1,0 +1,246 @@
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include <preheat/core/file.hpp>
+
+#include "system_call.hpp"
+
+namespace preheat {
+namespace detail {
+namespace {
+
+int open_descriptor(const std::string& path, int flags) {
+  return system_call("open", [&] { return ::open(path.c_str(), flags | O_CLOEXEC, 0666); });
+}
+
+/// Opens the file, or creates it, in a folder that may itself be missing.
+File open_or_create(const std::string& path, int flags) {
+  if (const int existing = open_descriptor(path, flags); existing != -1) return {existing, path};
+  if (errno != ENOENT) throw_errno("open", path);
+
+  make_folders(parent_of(path));
+  const int descriptor = open_descriptor(path, flags | O_CREAT);
+  if (descriptor == -1) throw_errno("create", path);
+  File created(descriptor, path);
+  share_with_group(created, parent_of(path));
+  return created;
+}
+
+/// Whether only this kernel can take the file's pages away. Elsewhere, another host that removed
+/// a mapped file would raise SIGBUS here.
+bool is_local(int descriptor) {
+  constexpr std::uint32_t zfs = 0x2fc12fc1;
+  constexpr auto local = std::to_array<std::uint32_t>(
+      {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC, TMPFS_MAGIC,
+       RAMFS_MAGIC, OVERLAYFS_SUPER_MAGIC, SQUASHFS_MAGIC, EROFS_SUPER_MAGIC_V1, zfs});
+  struct statfs system{};
+  return system_call("fstatfs", [&] { return fstatfs(descriptor, &system); }) == 0 &&
+         std::ranges::count(local, static_cast<std::uint32_t>(system.f_type)) != 0;
+}
+
+std::optional<Bytes> map(int descriptor, std::size_t size) {
+  void* start = MAP_FAILED;
+  system_call("mmap", [&] {
+    start = mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor, 0);
+    return 0;
+  });
+  if (start == MAP_FAILED) return std::nullopt;
+  return Bytes({static_cast<const char*>(start), size},
+               std::shared_ptr<void>(start, [size](void* mapped) { munmap(mapped, size); }));
+}
+
+struct flock one_byte(short type, std::uint64_t offset) {
+  struct flock range{};
+  range.l_type = type;
+  range.l_whence = SEEK_SET;
+  range.l_start = static_cast<off_t>(offset);
+  range.l_len = 1;
+  return range;
+}
+
+}  // namespace
+
+void set_fault_injector(FaultInjector injector) { fault_injector = injector; }
+
+FileStatus to_status(const struct stat& raw) {
+  FileStatus status;
+  if (S_ISREG(raw.st_mode)) status.kind = FileStatus::Kind::file;
+  if (S_ISDIR(raw.st_mode)) status.kind = FileStatus::Kind::folder;
+  if (S_ISLNK(raw.st_mode)) status.kind = FileStatus::Kind::link;
+  status.size = raw.st_size;
+  status.inode = raw.st_ino;
+  status.links = raw.st_nlink;
+  status.permissions = raw.st_mode & ALLPERMS;
+  status.owner = raw.st_uid;
+  status.modified = Time(std::chrono::seconds(raw.st_mtim.tv_sec) +
+                         std::chrono::nanoseconds(raw.st_mtim.tv_nsec));
+  return status;
+}
+
+bool FileStatus::is_mine() const { return owner == geteuid(); }
+
+std::optional<File> File::open_if_present(std::string path, Access access) {
+  if (access == Access::update) return open_or_create(path, O_RDWR | O_NOFOLLOW);
+  if (access == Access::append) return open_or_create(path, O_RDWR | O_APPEND);
+
+  const int flags = access == Access::read ? O_RDONLY : O_NOFOLLOW | O_NONBLOCK | O_NOATIME;
+  int descriptor = open_descriptor(path, flags);
+  // Only its owner may leave a file's access time alone.
+  if (descriptor == -1 && errno == EPERM) descriptor = open_descriptor(path, flags & ~O_NOATIME);
+  if (descriptor != -1) return File(descriptor, std::move(path));
+  if (errno_says_absent()) return std::nullopt;
+  throw_errno("open", path);
+}
+
+File File::open(const std::string& path, Access access) {
+  if (auto file = open_if_present(path, access)) return std::move(*file);
+  errno = ENOENT;
+  throw_errno("open", path);
+}
+
+File::File(File&& other) noexcept
+    : descriptor_(std::exchange(other.descriptor_, -1)), path_(std::move(other.path_)) {}
+
+File& File::operator=(File&& other) noexcept {
+  std::swap(descriptor_, other.descriptor_);
+  std::swap(path_, other.path_);
+  return *this;
+}
+
+void File::close() noexcept {
+  if (descriptor_ != -1) ::close(std::exchange(descriptor_, -1));
+}
+
+FileStatus File::status() const {
+  struct stat raw{};
+  if (system_call("fstat", [&] { return fstat(descriptor_, &raw); }) != 0) {
+    throw_errno("examine", path_);
+  }
+  return to_status(raw);
+}
+
+std::size_t File::read_at(std::uint64_t offset, std::span<char> out) const {
+  std::size_t done = 0;
+  while (done < out.size()) {
+    const ssize_t count = system_call("read", out.size() - done, [&](std::size_t size) {
+      return pread(descriptor_, out.data() + done, size, static_cast<off_t>(offset + done));
+    });
+    if (count == -1) throw_errno("read", path_);
+    if (count == 0) break;
+    done += count;
+  }
+  return done;
+}
+
+Bytes File::read_at(std::uint64_t offset, std::size_t size) const {
+  std::size_t got = 0;
+  Bytes bytes = Bytes::create(size, [&](std::span<char> out) { got = read_at(offset, out); });
+  if (got < size) bytes = bytes.slice(0, got);
+  return bytes;
+}
+
+Bytes File::contents(std::uint64_t size) const {
+  // Below this, a copy costs less than the page tables.
+  constexpr std::uint64_t smallest_mapped = 1 << 20;
+  if (size >= smallest_mapped && is_local(descriptor_)) {
+    if (auto mapped = map(descriptor_, size)) return std::move(*mapped);
+  }
+  return read_at(0, size);
+}
+
+Bytes File::read_to_end() const {
+  std::string all;
+  std::vector<char> piece(64 << 10);
+  while (true) {
+    const ssize_t count = system_call("read", piece.size(), [&](std::size_t size) {
+      return ::read(descriptor_, piece.data(), size);
+    });
+    if (count == -1) throw_errno("read", path_);
+    if (count == 0) return all;
+    all.append(piece.data(), count);
+  }
+}
+
+void File::write_at(std::uint64_t offset, std::string_view data) const {
+  while (!data.empty()) {
+    const ssize_t count = system_call("write", data.size(), [&](std::size_t size) {
+      return pwrite(descriptor_, data.data(), size, static_cast<off_t>(offset));
+    });
+    if (count == -1) throw_errno("write", path_);
+    data.remove_prefix(count);
+    offset += count;
+  }
+}
+
+void File::write(std::string_view data) const {
+  while (!data.empty()) {
+    const ssize_t count = system_call("write", data.size(), [&](std::size_t size) {
+      return ::write(descriptor_, data.data(), size);
+    });
+    if (count == -1) throw_errno("write", path_);
+    data.remove_prefix(count);
+  }
+}
+
+void File::truncate(std::uint64_t size) const {
+  if (system_call("truncate", [&] { return ftruncate(descriptor_, static_cast<off_t>(size)); }) !=
+      0) {
+    throw_errno("shorten", path_);
+  }
+}
+
+void File::set_permissions(std::uint32_t permissions) const {
+  if (system_call("chmod", [&] { return fchmod(descriptor_, permissions); }) != 0) {
+    throw_errno("set the permissions of", path_);
+  }
+}
+
+void File::touch(Time time) const noexcept {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(time);
+  const std::array<timespec, 2> times = {
+      {{0, UTIME_OMIT}, {seconds.time_since_epoch().count(), (time - seconds).count()}}};
+  if (system_call("touch", [&] { return futimens(descriptor_, times.data()); }) != 0 &&
+      errno == EPERM) {
+    futimens(descriptor_, nullptr);
+  }
+}
+
+File::Lock File::try_lock(std::uint64_t offset) const noexcept {
+  auto range = one_byte(F_WRLCK, offset);
+  if (system_call("lock", [&] { return fcntl(descriptor_, F_OFD_SETLK, &range); }) == 0) {
+    return Lock::taken;
+  }
+  return errno == EAGAIN || errno == EACCES ? Lock::busy : Lock::unsupported;
+}
+
+void File::unlock(std::uint64_t offset) const noexcept {
+  auto range = one_byte(F_UNLCK, offset);
+  fcntl(descriptor_, F_OFD_SETLK, &range);
+}
+
+std::optional<bool> File::is_locked(std::uint64_t offset) const noexcept {
+  auto range = one_byte(F_WRLCK, offset);
+  if (system_call("lock", [&] { return fcntl(descriptor_, F_OFD_GETLK, &range); }) != 0) {
+    return std::nullopt;
+  }
+  return range.l_type != F_UNLCK;
+}
+
+}  // namespace detail
+
+Bytes read_file(const std::string& path) {
+  const auto file = detail::File::open(path, detail::File::Access::read);
+  const auto status = file.status();
+  // Files under /proc claim to be empty.
+  const bool sized = status.kind == detail::FileStatus::Kind::file && status.size > 0;
+  return sized ? file.contents(status.size) : file.read_to_end();
+}
+
+}  // namespace preheat

@@ -1,0 +1,81 @@
+#include <dirent.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <memory>
+
+#include <preheat/core/file.hpp>
+
+#include "system_call.hpp"
+
+namespace preheat::detail {
+
+std::optional<FileStatus> status_of(const std::string& path, Links links) {
+  struct stat raw{};
+  const int flags = links == Links::follow ? 0 : AT_SYMLINK_NOFOLLOW;
+  if (system_call("stat", [&] { return fstatat(AT_FDCWD, path.c_str(), &raw, flags); }) == 0) {
+    return to_status(raw);
+  }
+  if (errno_says_absent()) return std::nullopt;
+  throw_errno("examine", path);
+}
+
+std::vector<std::string> list_folder(const std::string& path) {
+  std::unique_ptr<DIR, int (*)(DIR*)> folder(nullptr, closedir);
+  system_call("opendir", [&] {
+    folder.reset(opendir(path.c_str()));
+    return folder ? 0 : -1;
+  });
+  if (!folder && errno_says_absent()) return {};
+  if (!folder) throw_errno("list", path);
+
+  std::vector<std::string> names;
+  while (true) {
+    errno = 0;
+    const dirent* entry = readdir(folder.get());
+    if (entry == nullptr && errno != 0) throw_errno("list", path);
+    if (entry == nullptr) return names;
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+}
+
+bool remove_file(const std::string& path) {
+  if (system_call("unlink", [&] { return unlink(path.c_str()); }) == 0) return true;
+  if (errno_says_absent()) return false;
+  throw_errno("remove", path);
+}
+
+std::string parent_of(const std::string& path) {
+  const std::size_t slash = path.rfind('/', path.find_last_not_of('/'));
+  if (slash == std::string::npos) return ".";
+  return path.substr(0, std::max<std::size_t>(slash, 1));
+}
+
+void make_folders(const std::string& path, std::uint32_t permissions) {
+  const auto create = [&] {
+    return system_call("mkdir", [&] { return mkdir(path.c_str(), permissions); }) == 0;
+  };
+  const std::string parent = parent_of(path);
+  bool created = create();
+  if (!created && errno == ENOENT && parent != path) {
+    make_folders(parent, permissions);
+    created = create();
+  }
+  if (!created && errno != EEXIST) throw_errno("create", path);
+  if (created && (permissions & S_IWGRP) != 0) {
+    share_with_group(File::open(path, File::Access::read), parent);
+  }
+}
+
+void share_with_group(const File& created, const std::string& folder) {
+  constexpr std::uint32_t shared = S_ISGID | S_IWGRP;
+  const auto around = status_of(folder, Links::follow);
+  if (!around || (around->permissions & shared) != shared) return;
+  const FileStatus status = created.status();
+  if (!status.is_mine()) return;
+  created.set_permissions(status.permissions | (status.permissions & S_IRWXU) >> 3);
+}
+
+}  // namespace preheat::detail

@@ -1,0 +1,70 @@
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <system_error>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include <preheat/core/parallel.hpp>
+
+namespace preheat::detail {
+
+std::size_t core_count() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+  return std::max(1U, std::thread::hardware_concurrency());
+}
+
+// The threads last for one call: a pool would not survive a fork.
+void parallel_for(std::size_t count, const std::function<void(std::size_t)>& work) {
+  thread_local bool working = false;
+  if (working || count < 2) {
+    for (std::size_t i = 0; i < count; ++i) work(i);
+    return;
+  }
+
+  std::atomic<std::size_t> next = 0;
+  std::atomic<bool> failed = false;
+  std::exception_ptr failure;
+  const auto take_work = [&] {
+    working = true;
+    try {
+      for (std::size_t i = next++; i < count && !failed; i = next++) work(i);
+    } catch (...) {
+      if (!failed.exchange(true)) failure = std::current_exception();
+    }
+    working = false;
+  };
+
+  std::vector<std::jthread> helpers;
+  try {
+    const std::size_t threads = std::min(count, core_count());
+    while (helpers.size() + 1 < threads) helpers.emplace_back(take_work);
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do
+  }
+  take_work();
+  helpers.clear();
+  if (failure) std::rethrow_exception(failure);
+}
+
+bool wait_until(std::chrono::milliseconds patience, const std::function<bool()>& done) {
+  using namespace std::chrono_literals;
+  using Clock = std::chrono::steady_clock;
+  const auto start = Clock::now();
+  while (!done()) {
+    const auto waited = Clock::now() - start;
+    if (std::chrono::floor<std::chrono::milliseconds>(waited) >= patience) return false;
+    // Most waits are over sooner than the shortest sleep.
+    if (waited < 100us) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(std::min<Clock::duration>(waited / 8, 5ms));
+    }
+  }
+  return true;
+}
+
+}  // namespace preheat::detail
