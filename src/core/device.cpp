@@ -1,0 +1,128 @@
+#include <dlfcn.h>
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include <preheat/core/device.hpp>
+#include <preheat/core/error.hpp>
+#include <preheat/core/log.hpp>
+
+namespace preheat {
+namespace {
+
+// The few numbers needed from cuda.h, which are part of the driver's ABI. With them here, a build
+// without the toolkit still sees the GPU. tests/device holds them against the real header.
+enum class CudaResult { success = 0, not_initialized = 3, stub_library = 34, no_device = 100 };
+enum class CudaAttribute {
+  multiprocessor_count = 16,
+  compute_capability_major = 75,
+  compute_capability_minor = 76,
+  max_shared_memory_per_block_optin = 97,
+};
+
+class CudaDriver {
+ public:
+  explicit CudaDriver(void* library) : library_(library) {}
+
+  std::vector<Device> devices() const {
+    if (!initialize()) return {};
+    int count = 0;
+    call("cuDeviceGetCount", &count);
+    std::vector<Device> devices;
+    devices.reserve(count);
+    for (int ordinal = 0; ordinal < count; ++ordinal) devices.push_back(describe(ordinal));
+    return devices;
+  }
+
+ private:
+  /// Whether any GPU is usable.
+  bool initialize() const {
+    const CudaResult result = try_call("cuInit", 0U);
+    if (result == CudaResult::success) return true;
+    // The parent has a GPU, so "no GPU" would put code for that GPU under a key that omits it.
+    if (result == CudaResult::not_initialized) {
+      throw Error(ErrorCode::io,
+                  "the CUDA driver does not work in a child that was forked after its first use; "
+                  "call Device::current() before the fork");
+    }
+    if (result != CudaResult::no_device && result != CudaResult::stub_library) {
+      detail::warn("the CUDA driver does not start (error {} from cuInit); assuming no GPU",
+                   static_cast<int>(result));
+    }
+    return false;
+  }
+
+  Device describe(int ordinal) const {
+    int handle = 0;
+    call("cuDeviceGet", &handle, ordinal);
+    const auto attribute = [&](CudaAttribute which) {
+      int value = 0;
+      call("cuDeviceGetAttribute", &value, which, handle);
+      return value;
+    };
+    std::array<char, 256> name{};
+    call("cuDeviceGetName", name.data(), static_cast<int>(name.size() - 1), handle);
+
+    Device device{.name = name.data()};
+    device.compute_capability = 10 * attribute(CudaAttribute::compute_capability_major) +
+                                attribute(CudaAttribute::compute_capability_minor);
+    device.shared_memory_per_block = attribute(CudaAttribute::max_shared_memory_per_block_optin);
+    device.sm_count = attribute(CudaAttribute::multiprocessor_count);
+    call("cuDriverGetVersion", &device.driver_version);
+    return device;
+  }
+
+  // The driver's own types for these calls are distinct enums of the same size.
+  template <class... Args>
+  [[gnu::no_sanitize("undefined")]] CudaResult try_call(const char* name, Args... args) const {
+    void* function = dlsym(library_, name);
+    if (function == nullptr) {
+      throw Error(ErrorCode::io, "the CUDA driver has no {}; install it again", name);
+    }
+    return reinterpret_cast<CudaResult (*)(Args...)>(function)(args...);
+  }
+
+  template <class... Args>
+  void call(const char* name, Args... args) const {
+    const CudaResult result = try_call(name, args...);
+    if (result == CudaResult::success) return;
+    throw Error(ErrorCode::io, "the CUDA driver cannot describe the GPU (error {} from {})",
+                static_cast<int>(result), name);
+  }
+
+  void* library_;
+};
+
+std::vector<Device> find_devices() {
+  // Never closed: the driver starts threads of its own.
+  void* library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+  return library ? CudaDriver(library).devices() : std::vector<Device>();
+}
+
+// No lock is held while the driver starts, so a fork meanwhile leaves the child none to wait for.
+const std::vector<Device>& known_devices() {
+  static std::atomic<const std::vector<Device>*> known = nullptr;
+  const std::vector<Device>* first = known.load();
+  if (first) return *first;
+  auto found = std::make_unique<const std::vector<Device>>(find_devices());
+  return known.compare_exchange_strong(first, found.get()) ? *found.release() : *first;
+}
+
+}  // namespace
+
+const Device& Device::current(int ordinal) {
+  static const Device none;
+  const std::vector<Device>& devices = known_devices();
+  if (ordinal >= 0 && devices.empty()) return none;
+  if (ordinal < 0 || std::cmp_greater_equal(ordinal, devices.size())) {
+    throw Error(ErrorCode::invalid_argument,
+                "there is no GPU with ordinal {}; the number of visible GPUs is {}", ordinal,
+                devices.size());
+  }
+  return devices[ordinal];
+}
+
+}  // namespace preheat
