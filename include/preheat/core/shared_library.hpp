@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <type_traits>
+
+#include <preheat/core/bytes.hpp>
+
+namespace preheat {
+
+/// A shared object loaded from memory, such as a hit. Loading it runs its author's code.
+///
+/// It needs no file, so it outlives the eviction of its entry, and works where /tmp is `noexec`.
+/// Each load is a library of its own, never an earlier one that `dlopen` remembers. Copies share
+/// it, and the last one unloads it.
+class SharedLibrary {
+ public:
+  /// Binds every symbol at once. Throws an `Error` with the loader's reason if it refuses.
+  explicit SharedLibrary(const Bytes& image);
+
+  /// An `extern "C"` function, as in `function<int(int)>("twice")`. It is valid for as long as the
+  /// library is. Throws an `Error` if there is none.
+  template <class Signature>
+    requires std::is_function_v<Signature>
+  Signature* function(const std::string& name) const {
+    return reinterpret_cast<Signature*>(address_of(name));
+  }
+
+ private:
+  void* address_of(const std::string& name) const;
+
+  std::shared_ptr<void> handle_;
+};
+
+}  // namespace preheat
