@@ -56,6 +56,10 @@ std::optional<Bytes> map(int descriptor, std::size_t size) {
                std::shared_ptr<void>(start, [size](void* mapped) { munmap(mapped, size); }));
 }
 
+Time to_time(const timespec& time) {
+  return Time(std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec));
+}
+
 struct flock one_byte(short type, std::uint64_t offset) {
   struct flock range{};
   range.l_type = type;
@@ -79,8 +83,8 @@ FileStatus to_status(const struct stat& raw) {
   status.links = raw.st_nlink;
   status.permissions = raw.st_mode & ALLPERMS;
   status.owner = raw.st_uid;
-  status.modified = Time(std::chrono::seconds(raw.st_mtim.tv_sec) +
-                         std::chrono::nanoseconds(raw.st_mtim.tv_nsec));
+  status.modified = to_time(raw.st_mtim);
+  status.changed = to_time(raw.st_ctim);
   return status;
 }
 

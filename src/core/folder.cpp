@@ -21,6 +21,11 @@ std::optional<FileStatus> status_of(const std::string& path, Links links) {
   throw_errno("examine", path);
 }
 
+bool exists(const std::string& path) {
+  return system_call("stat", [&] { return faccessat(AT_FDCWD, path.c_str(), F_OK, AT_EACCESS); }) ==
+         0;
+}
+
 std::vector<std::string> list_folder(const std::string& path) {
   std::unique_ptr<DIR, int (*)(DIR*)> folder(nullptr, closedir);
   system_call("opendir", [&] {

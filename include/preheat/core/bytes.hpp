@@ -16,7 +16,7 @@ namespace preheat {
 /// An immutable, reference-counted view of heap or mapped memory.
 ///
 /// Copies share the memory, which lives as long as any of them: a hit stays valid after its entry
-/// is evicted. Content that comes from a disk cache or a bundle is aligned to `alignment`.
+/// is evicted. A hit from a disk cache or a bundle is aligned to `alignment`.
 class Bytes {
  public:
   static constexpr std::size_t alignment = 64;

@@ -19,6 +19,9 @@ enum class Mode {
   refresh,    ///< Serves no hits, and stores each fresh result.
 };
 
+constexpr bool reads(Mode mode) { return mode == Mode::on || mode == Mode::read_only; }
+constexpr bool writes(Mode mode) { return mode == Mode::on || mode == Mode::refresh; }
+
 /// The settings of an `ArtifactManager`. One that is left unset comes from its environment
 /// variable, or else is the default. docs/settings.md describes each.
 struct Config {

@@ -36,6 +36,8 @@ struct FileStatus {
   std::uint32_t permissions = 0;
   std::uint32_t owner = 0;
   Time modified{};
+  /// When the file was last written or renamed. No program can set it.
+  Time changed{};
 
   bool is_mine() const;
 };
@@ -104,6 +106,9 @@ class File {
 
 /// Nothing if there is no such path.
 std::optional<FileStatus> status_of(const std::string& path, Links links);
+
+/// Whether the path is known to be there.
+bool exists(const std::string& path);
 
 /// The names in a folder, in no order. None if there is no such folder.
 std::vector<std::string> list_folder(const std::string& path);

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <preheat/core/archive/hashing.hpp>
 #include <preheat/core/key.hpp>

@@ -21,6 +21,9 @@ class StagedFile {
 
   const File& file() const noexcept { return file_; }
 
+  /// Whether a kill would leave the file behind.
+  bool has_name() const noexcept { return !name_.path.empty(); }
+
   /// Gives the file its name, in place of any file or link that has it.
   void commit(const std::string& path);
 

@@ -1,0 +1,205 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <preheat/core/config.hpp>
+#include <preheat/core/log.hpp>
+#include <preheat/core/staged_file.hpp>
+#include <preheat/store/cache_folder.hpp>
+#include <preheat/store/entry_format.hpp>
+#include <preheat/store/ledger.hpp>
+#include <preheat/store/stats.hpp>
+#include <preheat/store/store.hpp>
+
+namespace preheat {
+
+struct DiskCacheOptions {
+  std::filesystem::path dir{};
+  SizeLimits max_size{};
+  /// Whether `dir` must belong to this user, and is created for nobody else.
+  bool is_private = false;
+  std::function<Time()> clock = [] { return std::chrono::system_clock::now(); };
+};
+
+/// A folder of entries, kept within a size limit for each artifact type.
+///
+/// Any number of threads and processes may share the folder, and any of them may be killed. Making
+/// room removes the least recently used entries first. Files that are not preheat's are left alone.
+class DiskCache final : public Store {
+ public:
+  /// Touches no file.
+  explicit DiskCache(DiskCacheOptions options)
+      : folder_{options.dir, options.is_private},
+        max_size_(std::move(options.max_size)),
+        clock_(std::move(options.clock)) {}
+
+  /// The entry, verified; nothing if it is absent. Takes no lock. A damaged entry is removed, and
+  /// throws `ErrorCode::damaged`.
+  std::optional<Entry> get(ArtifactType type, const Key& key) override {
+    const auto file = open(type, detail::id_of(key));
+    if (!file) return std::nullopt;
+    try {
+      auto entry = read(*file, type, key);
+      file->touch(clock_());
+      return entry;
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::damaged) discard(*file);
+      throw;
+    }
+  }
+
+  /// As `get`, but changes nothing.
+  std::optional<Entry> peek(ArtifactType type, const Key& key) override {
+    const auto file = open(type, detail::id_of(key));
+    return file ? read(*file, type, key) : std::nullopt;
+  }
+
+  bool contains(ArtifactType type, const Key& key) override {
+    return folder_.of(type).find(detail::id_of(key)).has_value();
+  }
+
+  /// Declines an entry that is larger than the type's whole limit, and then evicts nothing.
+  bool put(ArtifactType type, const Entry& entry) override {
+    const std::string head = detail::encode_entry_head(type, entry);
+    const std::uint64_t charge = detail::charge_for(head.size() + entry.content.size());
+    if (charge > limit(type)) return false;
+
+    const detail::TypeFolder folder = prepare(type);
+    detail::StagedFile staged(folder.path());
+    if (staged.has_name()) detail::sweep_staged_files(folder.path());
+    staged.file().write(head);
+    staged.file().write(entry.content.view());
+
+    const detail::EntryId id = detail::id_of(entry.key);
+    detail::Ledger ledger(folder);
+    ledger.evict_to(limit(type) - charge, id);
+    staged.file().touch(clock_());
+    ledger.commit(staged, id, charge);
+    ledger.settle();
+    return true;
+  }
+
+  bool remove(ArtifactType type, const Key& key) override {
+    if (!contains(type, key)) return false;
+    const detail::TypeFolder folder = folder_.of(type);
+    detail::Ledger ledger(folder);
+    const auto file = folder.find(detail::id_of(key));
+    if (file) ledger.remove(*file);
+    ledger.settle();
+    return file.has_value();
+  }
+
+  /// Reads only the entries' heads, and leaves out those that are damaged.
+  std::vector<EntryInfo> list(ArtifactType type) override {
+    return detail::parallel_filter_map(
+        folder_.of(type).ids(), [&](const detail::EntryId& id) { return describe(type, id); });
+  }
+
+  /// Whether `size` more bytes of content, under a key of usual length, fit with no eviction.
+  bool has_room(ArtifactType type, std::uint64_t size) {
+    const auto budget = budget_beside(type, size);
+    if (!budget) return false;
+    detail::Ledger ledger(prepare(type));
+    ledger.settle();
+    return ledger.total() <= *budget;
+  }
+
+  /// Evicts until `has_room`. Returns false, and evicts nothing, if `size` can never fit.
+  bool make_room(ArtifactType type, std::uint64_t size) {
+    const auto budget = budget_beside(type, size);
+    if (!budget) return false;
+    detail::Ledger ledger(prepare(type));
+    ledger.evict_to(*budget);
+    ledger.settle();
+    return true;
+  }
+
+  /// Counts the files themselves.
+  Usage usage(ArtifactType type) const {
+    Usage usage{.limit = limit(type)};
+    for (const detail::EntryFile& file : folder_.of(type).scan()) {
+      ++usage.entries;
+      usage.size += file.charge;
+    }
+    return usage;
+  }
+
+  /// The types that have been used in the folder, sorted.
+  std::vector<ArtifactType> types() const { return folder_.types(); }
+  std::uint64_t limit(ArtifactType type) const { return max_size_.of(type); }
+  Time now() const { return clock_(); }
+  const detail::CacheFolder& folder() const noexcept { return folder_; }
+
+  /// The key and size in the head of an entry's file; nothing if it is gone or not intact.
+  std::optional<EntryInfo> describe(ArtifactType type, const detail::EntryId& id) const {
+    try {
+      const auto file = open(type, id);
+      if (!file) return std::nullopt;
+      Bytes start = file->read_at(0, usual_head_size);
+      if (const std::uint64_t size = detail::EntryHead::size_in(start.view());
+          size > start.size()) {
+        start = file->contents(std::min(size, file->status().size));
+      }
+      const auto head = detail::EntryHead::read(start.view());
+      EntryInfo info{Key::from_record(head.key_record), head.content_size};
+      if (detail::id_of(info.key) == id) return info;
+    } catch (const Error& error) {
+      detail::log(detail::LogLevel::debug, "cannot list {}: {}", id.hex(), error.what());
+    }
+    return std::nullopt;
+  }
+
+ private:
+  static constexpr std::size_t usual_head_size = 2048;
+
+  std::optional<detail::File> open(ArtifactType type, const detail::EntryId& id) const {
+    return detail::File::open_if_present(folder_.of(type).entry(id),
+                                         detail::File::Access::read_quietly);
+  }
+
+  /// A later release's entry is no fault, but a miss.
+  static std::optional<Entry> read(const detail::File& file, ArtifactType type, const Key& key) {
+    const Bytes bytes = file.contents(file.status().size);
+    try {
+      return detail::decode_entry(bytes, type, key);
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::unsupported_version) return std::nullopt;
+      throw Error(ErrorCode::damaged, "{} is damaged: {}", file.path(), error.what());
+    }
+  }
+
+  /// Spares a fresh entry that has taken the file's place. The ledger finds out by itself.
+  static void discard(const detail::File& file) noexcept try {
+    const auto there = detail::status_of(file.path(), detail::Links::refuse);
+    if (there && there->inode == file.status().inode) detail::remove_file(file.path());
+  } catch (const std::exception& error) {
+    detail::log(detail::LogLevel::debug, "{}", error.what());
+  }
+
+  detail::TypeFolder prepare(ArtifactType type) const {
+    const detail::TypeFolder folder = folder_.of(type);
+    if (!detail::exists(folder.entries())) {
+      folder_.create();
+      detail::make_folders(folder.entries());
+    }
+    return folder;
+  }
+
+  /// What the other entries may take beside one of this size; nothing if it cannot fit at all.
+  std::optional<std::uint64_t> budget_beside(ArtifactType type, std::uint64_t size) const {
+    if (size > limits::artifact_size) return std::nullopt;
+    const std::uint64_t charge = detail::charge_for(usual_head_size + size);
+    return charge <= limit(type) ? std::optional(limit(type) - charge) : std::nullopt;
+  }
+
+  detail::CacheFolder folder_;
+  SizeLimits max_size_;
+  std::function<Time()> clock_;
+};
+
+}  // namespace preheat

@@ -1,0 +1,151 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <tuple>
+
+#include <preheat/core/archive/in.hpp>
+#include <preheat/core/archive/out.hpp>
+#include <preheat/core/lock_file.hpp>
+#include <preheat/core/seal.hpp>
+#include <preheat/core/staged_file.hpp>
+#include <preheat/store/cache_folder.hpp>
+
+namespace preheat::detail {
+
+/// One hold of the lock on a type's entries, with their total size and their order of eviction.
+///
+/// The ledger only saves scans: one that is lost, damaged, left open by a crash or contradicted by
+/// the files is rebuilt from them. On a file system without locks, it works unlocked.
+class Ledger {
+ public:
+  explicit Ledger(const TypeFolder& folder) : folder_(folder), lock_(folder.ledger()) {
+    if (lock_.lock(0, patience) == File::Lock::busy) {
+      throw Error(ErrorCode::io, "{} has been locked for {} seconds", folder.ledger(),
+                  patience.count());
+    }
+    if (!load() || state_.folder_changed != folder_changed()) recount();
+  }
+
+  std::uint64_t total() const { return state_.total; }
+
+  /// Evicts the least recently used entries until all but `spared` take at most `budget`.
+  void evict_to(std::uint64_t budget, const std::optional<EntryId>& spared = std::nullopt) {
+    const std::uint64_t spared_charge = spared ? charge_of(*spared) : 0;
+    while (state_.total > budget + spared_charge) {
+      const auto oldest = pop_oldest();
+      const auto file = oldest ? folder_.find(oldest->id) : std::nullopt;
+      if (!file || file->charge > state_.total) {
+        recount();
+        continue;
+      }
+      // One that was used since the scan is younger than all that the queue still holds. Where
+      // readers outrun scan after scan, the put must still end.
+      const bool unused = file->inode == oldest->inode && file->used == oldest->used;
+      if (file->id != spared && (unused || scans_ > 2)) remove(*file);
+    }
+  }
+
+  /// Puts the staged file in the entry's place.
+  void commit(StagedFile& staged, const EntryId& id, std::uint64_t charge) {
+    const std::uint64_t replaced = charge_of(id);
+    invalidate();
+    staged.commit(folder_.entry(id));
+    state_.total += charge - std::min(replaced, state_.total);
+  }
+
+  void remove(const EntryFile& file) {
+    invalidate();
+    remove_file(folder_.entry(file.id));
+    state_.total -= std::min(file.charge, state_.total);
+  }
+
+  /// Vouches for the changes. Without this call, the next holder counts again.
+  void settle() {
+    if (valid_) return;
+    state_.folder_changed = folder_changed();
+    lock_.file().write_at(0, seal(magic, encode(state_)));
+    // If the ledger was deleted under us, its successor may have counted without our changes.
+    if (lock_.file().status().links == 0) remove_file(folder_.ledger());
+  }
+
+ private:
+  static constexpr std::string_view magic = "preheatL";
+  static constexpr std::chrono::seconds patience{30};
+
+  struct State {
+    std::uint64_t total = 0;
+    std::uint64_t queue_front = 0;
+    std::uint64_t queue_size = 0;
+    std::chrono::nanoseconds folder_changed{};
+
+    template <class Archive>
+    void serialize(Archive& archive, unsigned /*version*/) {
+      archive & total & queue_front & queue_size & folder_changed;
+    }
+  };
+  static constexpr std::size_t header_size = seal_size + 4 + sizeof(State);
+  static constexpr std::size_t row_size = sizeof(EntryId) + 16;
+
+  bool load() {
+    const Bytes header = lock_.file().read_at(0, header_size);
+    const auto body = unseal(magic, header.view());
+    // The first four bytes are the class version: a later release's ledger is counted afresh.
+    if (!body || header.size() != header_size || !body->starts_with(encode(std::uint32_t{0}))) {
+      return false;
+    }
+    state_ = decode<State>(Bytes(*body, nullptr));
+    return true;
+  }
+
+  /// A crash from here on must force a recount.
+  void invalidate() {
+    if (std::exchange(valid_, false)) lock_.file().write_at(0, std::string(magic_size, '\0'));
+  }
+
+  void recount() {
+    invalidate();
+    ++scans_;
+    sweep_staged_files(folder_.path());
+    state_ = {};
+    OutArchive queue;
+    for (const EntryFile& file : folder_.scan()) {
+      state_.total += file.charge;
+      ++state_.queue_size;
+      queue << file.id.bytes << file.inode << file.used.time_since_epoch();
+    }
+    lock_.file().truncate(header_size);
+    lock_.file().write_at(header_size, std::move(queue).take());
+  }
+
+  std::optional<EntryFile> pop_oldest() {
+    if (state_.queue_front >= state_.queue_size) return std::nullopt;
+    InArchive row(lock_.file().read_at(header_size + state_.queue_front++ * row_size, row_size));
+    if (row.remaining() != row_size) return std::nullopt;
+    EntryFile file;
+    row >> file.id.bytes >> file.inode;
+    file.used = Time(row.read<std::chrono::nanoseconds>());
+    return file;
+  }
+
+  std::uint64_t charge_of(const EntryId& id) const {
+    return folder_.find(id).value_or(EntryFile{}).charge;
+  }
+
+  /// Tells of entries that came or went behind the ledger's back. The folder is opened, since that
+  /// makes a network file system ask its server.
+  std::chrono::nanoseconds folder_changed() const {
+    const auto entries = File::open_if_present(folder_.entries(), File::Access::read);
+    return (entries ? entries->status().modified : Time()).time_since_epoch();
+  }
+
+  TypeFolder folder_;
+  LockFile lock_;
+  State state_;
+  bool valid_ = true;
+  int scans_ = 0;
+};
+
+}  // namespace preheat::detail

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <preheat/core/progress.hpp>
+#include <preheat/store/disk_cache.hpp>
+
+// Looking after a disk cache. All of it is safe while others use the cache, and writes nothing, so
+// it works on a full disk.
+
+namespace preheat {
+
+struct TrimOptions {
+  /// Removes the least recently used entries until the rest take at most this.
+  std::optional<std::uint64_t> size{};
+  /// Removes the entries that have not been used for this long.
+  std::optional<std::chrono::milliseconds> age{};
+};
+
+struct Removed {
+  std::uint64_t entries = 0;
+  std::uint64_t size = 0;
+};
+
+/// Also sweeps up what killed writers left.
+inline Removed trim(const DiskCache& cache, ArtifactType type, const TrimOptions& options) {
+  const detail::TypeFolder folder = cache.folder().of(type);
+  detail::sweep_staged_files(folder.path());
+  const std::vector<detail::EntryFile> files = folder.scan();
+  std::uint64_t total = 0;
+  for (const detail::EntryFile& file : files) total += file.charge;
+
+  Removed removed;
+  const Time oldest_kept = options.age ? cache.now() - *options.age : Time::min();
+  for (const detail::EntryFile& file : files) {
+    if (file.used >= oldest_kept && total <= options.size.value_or(total)) break;
+    total -= file.charge;
+    if (detail::remove_file(folder.entry(file.id))) {
+      ++removed.entries;
+      removed.size += file.charge;
+    }
+  }
+  return removed;
+}
+
+/// Removes every entry of the type, and its counts.
+inline Removed clear(const DiskCache& cache, ArtifactType type) {
+  const Removed removed = trim(cache, type, {.size = 0});
+  detail::remove_file(cache.folder().of(type).counters());
+  return removed;
+}
+
+struct Damage {
+  std::string path{};
+  std::string cause{};
+};
+
+struct Verified {
+  std::uint64_t entries = 0;
+  std::vector<Damage> damaged{};
+};
+
+struct VerifyOptions {
+  bool remove_damaged = true;
+  Progress progress{};
+};
+
+/// Checks every byte of the type's entries, without counting them as used. Throws if one cannot
+/// be read at all.
+inline Verified verify(const DiskCache& cache, ArtifactType type,
+                       const VerifyOptions& options = {}) {
+  const detail::TypeFolder folder = cache.folder().of(type);
+  const std::vector<detail::EntryFile> files = folder.scan();
+  detail::ProgressCounter progress(options.progress, files.size());
+
+  const auto check = [&](const detail::EntryFile& found) -> std::optional<Damage> {
+    progress.add(1);
+    const std::string path = folder.entry(found.id);
+    const auto file = detail::File::open_if_present(path, detail::File::Access::read_quietly);
+    if (!file) return std::nullopt;
+    const Bytes bytes = file->contents(file->status().size);
+    try {
+      const Key key = Key::from_record(detail::EntryHead::read(bytes.view()).key_record);
+      if (detail::id_of(key) != found.id) return Damage{path, "the entry belongs to another key"};
+      detail::decode_entry(bytes, type, key);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::unsupported_version) return Damage{path, error.what()};
+    }
+    return std::nullopt;
+  };
+  Verified verified{files.size(), detail::parallel_filter_map(files, check)};
+
+  if (options.remove_damaged) {
+    for (const Damage& damage : verified.damaged) detail::remove_file(damage.path);
+    detail::sweep_staged_files(folder.path());
+  }
+  return verified;
+}
+
+}  // namespace preheat
