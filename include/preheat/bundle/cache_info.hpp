@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <preheat/core/artifact.hpp>
 
@@ -62,6 +62,21 @@ struct CacheInfo {
                        format_size(size()));
   }
 
+  /// Names the first few that are missing, as in `pgo "a", pgo "b" and 7 more`.
+  std::string missing_summary() const {
+    constexpr std::size_t most_named = 5;
+    std::string text;
+    std::size_t seen = 0;
+    for (const auto& [type, items] : missing) {
+      for (const Item& item : items) {
+        if (++seen > most_named) continue;
+        text += fmt::format("{}{} {}", seen == 1 ? "" : ", ", type, detail::quote(item.key));
+      }
+    }
+    if (seen > most_named) text += fmt::format(" and {} more", seen - most_named);
+    return text;
+  }
+
   /// The summary, and then a line for each artifact.
   std::string to_string() const {
     std::string text = summary();
@@ -79,6 +94,12 @@ struct CacheInfo {
   }
 
   friend bool operator==(const CacheInfo&, const CacheInfo&) = default;
+};
+
+/// A bundle in memory, and what it holds.
+struct Serialized {
+  Bytes blob;
+  CacheInfo info;
 };
 
 }  // namespace preheat

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <preheat/bundle/cache_info.hpp>
+#include <preheat/bundle/format.hpp>
+#include <preheat/bundle/item.hpp>
+#include <preheat/bundle/signature.hpp>
+#include <preheat/core/progress.hpp>
+
+namespace preheat {
+
+namespace detail {
+struct OpenedBundle;
+}
+
+/// An open bundle. Copies share it, and every call is safe from many threads.
+///
+/// Opening checks the header, the signature and the index, and each block is checked as it is read.
+/// Whatever is wrong throws an `Error` that says what. The file is read and never mapped, so one
+/// that is overwritten gives errors, and not SIGBUS.
+class Bundle {
+ public:
+  using Visit = std::function<void(const BundledArtifact&, const Entry&)>;
+
+  Bundle(const std::string& path, const Trust& trust);
+  static Bundle in_memory(const Bytes& blob, const Trust& trust);
+
+  /// Sorted by type and key.
+  const std::vector<BundledArtifact>& artifacts() const;
+  std::span<const BundledArtifact> artifacts(ArtifactType type) const;
+  /// Null if there is no such artifact.
+  const BundledArtifact* find(ArtifactType type, std::string_view key) const;
+  CacheInfo info() const;
+
+  const std::optional<PublicKey>& signer() const;
+  /// The size of the bundle itself.
+  std::uint64_t size() const;
+
+  /// Checks and decodes all that opening did not, on all cores.
+  void verify(const Progress& progress = {}) const;
+
+  /// One artifact, in aligned memory of its own.
+  Entry read(const BundledArtifact& artifact) const;
+
+  /// Visits some of `artifacts()`, on all cores and in no order, and decodes each block once.
+  /// Very large content is joined in a nameless file in `scratch`, by default the temporary
+  /// folder, so that the heap stays small.
+  void for_each(std::vector<const BundledArtifact*> some, const Visit& visit,
+                const Progress& progress = {}, const std::string& scratch = {}) const;
+  std::vector<const BundledArtifact*> all() const;
+
+  /// Every artifact, to be copied into another bundle. The items keep this one open.
+  std::vector<BundleItem> items() const;
+  BundleItem item(const BundledArtifact& artifact) const;
+
+ private:
+  friend void sign_bundle(const std::string& path, const PrivateKey& key);
+  Bundle() = default;
+
+  std::string name_;
+  std::shared_ptr<const detail::OpenedBundle> opened_;
+};
+
+}  // namespace preheat

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <preheat/bundle/cache_info.hpp>
+#include <preheat/bundle/item.hpp>
+#include <preheat/bundle/options.hpp>
+
+// Writing bundles. The same artifacts in any order give the same bytes, under one version of zstd.
+// Of several items with one type and key, the last counts. Memory use does not grow with content.
+
+namespace preheat {
+
+/// Streams the items to a file that appears whole or not at all.
+CacheInfo save_bundle(const std::string& path, const std::vector<BundleItem>& items,
+                      const SaveOptions& options = {});
+
+Serialized serialize_bundle(const std::vector<BundleItem>& items, const SaveOptions& options = {});
+
+/// Checks a bundle whole, and signs it in place of any signature that it has.
+void sign_bundle(const std::string& path, const PrivateKey& key);
+
+}  // namespace preheat

@@ -1,0 +1,111 @@
+#include <preheat/bundle/extraction.hpp>
+#include <preheat/bundle/opening.hpp>
+#include <preheat/bundle/reader.hpp>
+
+namespace preheat {
+namespace {
+
+Entry entry_with(const BundledArtifact& artifact, Bytes content) {
+  return {artifact.key(), std::move(content), artifact.metadata, artifact.compile_time};
+}
+
+detail::OpenedBundle open_in_memory(const std::string& name, const Bytes& blob,
+                                    const Trust& trust) {
+  return detail::open_bundle(name, std::bind_front(&Bytes::slice, blob), blob.size(), trust);
+}
+
+detail::OpenedBundle open_file(const std::string& path, const Trust& trust) {
+  using detail::File;
+  const auto file = std::make_shared<const File>(File::open(path, File::Access::read));
+  const detail::FileStatus status = file->status();
+  if (status.kind != detail::FileStatus::Kind::file) {
+    return open_in_memory(path, file->read_to_end(), trust);
+  }
+  const auto read_at = [file](std::uint64_t at, std::size_t size) {
+    return file->read_at(at, size);
+  };
+  return detail::open_bundle(path, read_at, status.size, trust);
+}
+
+}  // namespace
+
+Bundle::Bundle(const std::string& path, const Trust& trust)
+    : name_(path), opened_(std::make_shared<detail::OpenedBundle>(open_file(path, trust))) {}
+
+Bundle Bundle::in_memory(const Bytes& blob, const Trust& trust) {
+  Bundle bundle;
+  bundle.name_ = "the blob";
+  bundle.opened_ =
+      std::make_shared<detail::OpenedBundle>(open_in_memory(bundle.name_, blob, trust));
+  return bundle;
+}
+
+const std::vector<BundledArtifact>& Bundle::artifacts() const { return opened_->artifacts; }
+const std::optional<PublicKey>& Bundle::signer() const { return opened_->signer; }
+std::uint64_t Bundle::size() const { return opened_->size; }
+
+std::span<const BundledArtifact> Bundle::artifacts(ArtifactType type) const {
+  return std::span(std::ranges::lower_bound(artifacts(), type, {}, &BundledArtifact::type),
+                   std::ranges::upper_bound(artifacts(), type, {}, &BundledArtifact::type));
+}
+
+const BundledArtifact* Bundle::find(ArtifactType type, std::string_view key) const {
+  const std::pair name(type.name(), key);
+  const auto found = std::ranges::lower_bound(artifacts(), name, {}, &BundledArtifact::name);
+  return found != artifacts().end() && found->name() == name ? &*found : nullptr;
+}
+
+CacheInfo Bundle::info() const {
+  CacheInfo info;
+  for (const BundledArtifact& artifact : artifacts()) detail::list_in(info.artifacts, artifact);
+  return info;
+}
+
+void Bundle::verify(const Progress& progress) const {
+  const detail::Blocks& blocks = *opened_->blocks;
+  detail::ProgressCounter counter(progress, blocks.count());
+  detail::parallel_for(blocks.count(), [&](std::size_t i) {
+    // A small bundle then needs no second decoding.
+    blocks.count() <= detail::Blocks::kept ? blocks.decoded_and_kept(i) : blocks.decoded(i);
+    counter.add(1);
+  });
+  detail::parse_part(name_, "its index", [&] {
+    for (const BundledArtifact& artifact : artifacts()) artifact.key();
+  });
+}
+
+Entry Bundle::read(const BundledArtifact& artifact) const {
+  return entry_with(artifact, detail::content_on_heap(*opened_->blocks, artifact));
+}
+
+void Bundle::for_each(std::vector<const BundledArtifact*> some, const Visit& visit,
+                      const Progress& progress, const std::string& scratch) const {
+  std::uint64_t total = 0;
+  for (const BundledArtifact* artifact : some) total += artifact->size;
+  detail::ProgressCounter counter(progress, total);
+  detail::visit_contents(*opened_->blocks, std::move(some), scratch,
+                         [&](const BundledArtifact& artifact, Bytes content) {
+                           visit(artifact, entry_with(artifact, std::move(content)));
+                           counter.add(artifact.size);
+                         });
+}
+
+std::vector<const BundledArtifact*> Bundle::all() const {
+  std::vector<const BundledArtifact*> all;
+  for (const BundledArtifact& artifact : artifacts()) all.push_back(&artifact);
+  return all;
+}
+
+BundleItem Bundle::item(const BundledArtifact& artifact) const {
+  return {artifact.type, artifact.key(), artifact.size, [opened = opened_, &artifact] {
+            return entry_with(artifact, detail::content_in_passing(*opened->blocks, artifact, {}));
+          }};
+}
+
+std::vector<BundleItem> Bundle::items() const {
+  std::vector<BundleItem> items;
+  for (const BundledArtifact& artifact : artifacts()) items.push_back(item(artifact));
+  return items;
+}
+
+}  // namespace preheat

@@ -1,0 +1,40 @@
+#include <preheat/bundle/assembly.hpp>
+#include <preheat/bundle/opening.hpp>
+#include <preheat/bundle/reader.hpp>
+#include <preheat/bundle/writer.hpp>
+#include <preheat/core/staged_file.hpp>
+
+namespace preheat {
+
+CacheInfo save_bundle(const std::string& path, const std::vector<BundleItem>& items,
+                      const SaveOptions& options) {
+  detail::OutputFile output(path);
+  CacheInfo info = detail::assemble_bundle(
+      items, std::bind_front(&detail::File::write_at, &output.file()), options);
+  output.commit();
+  return info;
+}
+
+Serialized serialize_bundle(const std::vector<BundleItem>& items, const SaveOptions& options) {
+  std::string blob(detail::BundleHeader::size, '\0');
+  const auto write_at = [&](std::uint64_t offset, std::string_view data) {
+    blob.replace(offset, data.size(), data);
+  };
+  CacheInfo info = detail::assemble_bundle(items, write_at, options);
+  return {std::move(blob), std::move(info)};
+}
+
+void sign_bundle(const std::string& path, const PrivateKey& key) {
+  const Bundle bundle(path, Trust());
+  bundle.verify();
+  detail::OutputFile file(path);
+  detail::BundleOutput output(std::bind_front(&detail::File::write_at, &file.file()), &key);
+  const detail::Blocks& blocks = *bundle.opened_->blocks;
+  for (std::size_t i = 0; i < blocks.count(); ++i) {
+    output.append(output.prepare(blocks.stored(i), blocks.start(i + 1) - blocks.start(i)));
+  }
+  output.finish(bundle.artifacts(), SaveOptions().level);
+  file.commit();
+}
+
+}  // namespace preheat
