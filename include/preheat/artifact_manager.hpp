@@ -17,11 +17,7 @@
 
 namespace preheat {
 
-/// A bundle in memory, and what it holds.
-struct Serialized {
-  Bytes blob;
-  CacheInfo info;
-};
+class DiskCache;
 
 /// Caches compile artifacts, and keeps a list of those that this process used, to save as a bundle.
 ///
@@ -99,13 +95,17 @@ class ArtifactManager {
 
   // Stores and settings.
 
-  /// Replaces the type's disk cache, for lookups, puts and loads alike.
+  /// Replaces the type's disk cache, for lookups, puts and loads alike. The manager keeps every
+  /// store that it is given until it ends.
   void set_store(ArtifactType type, std::shared_ptr<Store> store);
 
   /// Whether the type's disk cache can take `size` more bytes of content with no eviction.
   bool has_room(ArtifactType type, std::uint64_t size);
   /// Evicts until it can. Returns false, and evicts nothing, if `size` can never fit.
   bool make_room(ArtifactType type, std::uint64_t size);
+
+  /// For `trim`, `verify` and `clear`. Throws an `Error` if there is no usable folder.
+  DiskCache& disk_cache();
 
   Stats stats(ArtifactType type);
   const Settings& settings() const noexcept;

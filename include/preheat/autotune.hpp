@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+#include <utility>
+
+#include <nlohmann/json.hpp>
+
+#include <preheat/artifact_manager.hpp>
+
+// Tuning results as values. `T` is `nlohmann::json`, or any type that converts to and from it.
+// Content that does not read as a `T` is a miss.
+
+namespace preheat {
+namespace detail {
+
+template <class T>
+std::optional<T> read_tuning(const Bytes& content) try {
+  return nlohmann::json::parse(content.view()).get<T>();
+} catch (const nlohmann::json::exception&) {
+  return std::nullopt;
+}
+
+/// Throws an `Error` for a value that JSON would not give back, such as a NaN.
+template <class T>
+Bytes write_tuning(const Key& key, const T& value) {
+  std::string cause = "it does not read back";
+  try {
+    Bytes content = nlohmann::json(value).dump();
+    if (read_tuning<T>(content)) return content;
+  } catch (const nlohmann::json::exception& error) {
+    cause = error.what();
+  }
+  throw Error(ErrorCode::invalid_argument, "JSON cannot hold the tuning result {}: {}",
+              quote(key.text()), cause);
+}
+
+}  // namespace detail
+
+template <class T = nlohmann::json>
+void record_autotune(ArtifactManager& manager, const Key& key, const T& value) {
+  manager.record(ArtifactType::autotune, key, detail::write_tuning(key, value));
+}
+
+template <class T = nlohmann::json>
+bool put_autotune(ArtifactManager& manager, const Key& key, const T& value) {
+  return manager.put(ArtifactType::autotune, key, detail::write_tuning(key, value));
+}
+
+template <class T = nlohmann::json>
+std::optional<T> get_autotune(ArtifactManager& manager, const Key& key) {
+  std::optional<T> value;
+  manager.get_entry(ArtifactType::autotune, key, [&](const Entry& entry) {
+    return (value = detail::read_tuning<T>(entry.content)).has_value();
+  });
+  return value;
+}
+
+/// The cached result, or else what `tune()` returns. One caller tunes, as in `get_or_compile`.
+template <class Tune, class T = std::invoke_result_t<Tune>>
+T get_or_tune(ArtifactManager& manager, const Key& key, Tune tune) {
+  const Bytes content = manager.get_or_compile(
+      ArtifactType::autotune, key, [&] { return detail::write_tuning(key, tune()); },
+      [](const Bytes& hit) { return detail::read_tuning<T>(hit).has_value(); });
+  return *detail::read_tuning<T>(content);
+}
+
+}  // namespace preheat

@@ -1,0 +1,236 @@
+#include <algorithm>
+#include <cstdlib>
+
+#include <nlohmann/json.hpp>
+
+#include <preheat/artifact_manager.hpp>
+#include <preheat/store/compile_turn.hpp>
+
+#include "manager_parts.hpp"
+
+namespace preheat {
+namespace {
+
+using detail::LogLevel;
+using detail::Tiers;
+
+/// Clears `settings.dir`, with a warning, if there is no folder to use.
+std::optional<DiskCache> open_disk_cache(Settings& settings) try {
+  if (settings.dir.empty()) {
+    throw Error(ErrorCode::not_found, "HOME is not set; set PREHEAT_DIR to choose a cache");
+  }
+  DiskCache disk({settings.dir, settings.max_size, settings.dir_is_default});
+  if (settings.dir_is_default && writes(settings.mode)) disk.folder().create();
+  disk.folder().check_owner();
+  return disk;
+} catch (const Error& error) {
+  if (settings.mode != Mode::off) detail::warn("no disk cache is used: {}", error.what());
+  settings.dir.clear();
+  return std::nullopt;
+}
+
+std::optional<detail::CacheFolder> folder_of(const std::optional<DiskCache>& disk) {
+  return disk ? std::optional(disk->folder()) : std::nullopt;
+}
+
+void check_content(ArtifactType type, const Entry& entry) {
+  check_limits(entry);
+  if (type != ArtifactType::autotune) return;
+  // The parser would take a NUL for the end of the text.
+  const std::string_view text = entry.content.view();
+  if (text.find('\0') != std::string_view::npos || !nlohmann::json::accept(text)) {
+    throw Error(ErrorCode::invalid_argument, "autotune content must be JSON, and that of {} is not",
+                detail::quote(entry.key.text()));
+  }
+}
+
+void trace(std::string_view event, ArtifactType type, const Entry& entry) {
+  if (!detail::log_enabled(LogLevel::debug)) return;
+  detail::log(LogLevel::debug, "{} {} {} ({})", event, type, detail::quote(entry.key.text()),
+              format_size(entry.content.size()));
+}
+
+void explain_miss(ArtifactManager& manager, ArtifactType type, const Key& key) {
+  if (!detail::log_enabled(LogLevel::info)) return;
+  detail::log(LogLevel::info, "miss in {}: {}", type, manager.explain(type, key));
+}
+
+/// Spares `accept`, which may load a module, a second look at what it has refused.
+ArtifactManager::AcceptEntry remembering_refusals(const ArtifactManager::AcceptEntry& accept) {
+  if (!accept) return {};
+  return [&accept, refused = std::vector<Entry>()](const Entry& entry) mutable {
+    const auto is_same = [&](const Entry& other) {
+      return other.content == entry.content && other.metadata == entry.metadata;
+    };
+    if (std::ranges::any_of(refused, is_same)) return false;
+    if (accept(entry)) return true;
+    refused.push_back(entry);
+    return false;
+  };
+}
+
+}  // namespace
+
+ArtifactManager::Parts::Parts(const Config& config)
+    : settings(Settings::from(config)),
+      trust(settings.trust),
+      disk(open_disk_cache(settings)),
+      counters(folder_of(disk), writes(settings.mode)),
+      tiers(settings.mode, disk ? &*disk : nullptr, counters),
+      locks(writes(settings.mode) ? folder_of(disk) : std::nullopt) {}
+
+std::optional<Entry> ArtifactManager::Parts::find(ArtifactType type, const Key& key,
+                                                  const AcceptEntry& accept,
+                                                  Tiers::Attempt attempt) {
+  if (const auto listed = list.content_of(type, key); listed && settings.mode != Mode::refresh) {
+    if (!accept || accept(*listed)) return *listed;
+    list.remove(type, key);
+  }
+  auto hit = tiers.find(type, key, accept, attempt);
+  if (!hit) return std::nullopt;
+  list.add_hit(type, hit->entry, *hit->store);
+  trace("hit", type, hit->entry);
+  return std::move(hit->entry);
+}
+
+ArtifactManager& ArtifactManager::global() {
+  // Never destroyed, since other threads may still compile while the process exits.
+  static ArtifactManager* const manager = [] {
+    auto* created = new ArtifactManager;
+    std::atexit([] { global().parts_->counters.flush(); });
+    return created;
+  }();
+  return *manager;
+}
+
+ArtifactManager::ArtifactManager(const Config& config) : parts_(std::make_unique<Parts>(config)) {
+  if (!parts_->tiers.reads()) return;
+  for (const auto& path : settings().bundles) {
+    try {
+      mount(path);
+    } catch (const Error& error) {
+      detail::warn("a bundle in PREHEAT_BUNDLES is not used: {}", error.what());
+    }
+  }
+}
+
+ArtifactManager::~ArtifactManager() = default;
+
+std::optional<Bytes> ArtifactManager::get(ArtifactType type, const Key& key) {
+  auto entry = get_entry(type, key);
+  return entry ? std::optional(std::move(entry->content)) : std::nullopt;
+}
+
+bool ArtifactManager::put(ArtifactType type, const Key& key, Bytes content) {
+  return put_entry(type, {key, std::move(content)});
+}
+
+Bytes ArtifactManager::get_or_compile(ArtifactType type, const Key& key,
+                                      const std::function<Bytes()>& compile, const Accept& accept) {
+  AcceptEntry accept_entry;
+  if (accept) accept_entry = [&](const Entry& entry) { return accept(entry.content); };
+  return get_or_compile_entry(
+             type, key, [&] { return Entry{key, compile()}; }, accept_entry)
+      .content;
+}
+
+std::optional<Entry> ArtifactManager::get_entry(ArtifactType type, const Key& key,
+                                                const AcceptEntry& accept) {
+  auto entry = parts_->find(type, key, accept, Tiers::Attempt::last);
+  if (!entry) explain_miss(*this, type, key);
+  return entry;
+}
+
+bool ArtifactManager::put_entry(ArtifactType type, const Entry& entry) {
+  check_content(type, entry);
+  if (settings().mode == Mode::off) return false;
+  Store* store = parts_->tiers.put(type, entry);
+  store ? parts_->list.add_stored(type, entry, *store) : parts_->list.add_unstored(type, entry);
+  trace(store ? "stored" : "did not store", type, entry);
+  return store != nullptr;
+}
+
+Entry ArtifactManager::get_or_compile_entry(ArtifactType type, const Key& key,
+                                            const std::function<Entry()>& compile,
+                                            const AcceptEntry& accept) {
+  const AcceptEntry usable = remembering_refusals(accept);
+  if (auto hit = parts_->find(type, key, usable, Tiers::Attempt::first)) return std::move(*hit);
+
+  std::optional<detail::CompileTurn> turn;
+  if (parts_->tiers.reads()) {
+    turn.emplace(parts_->locks, type, key, settings().compile_wait);
+    if (auto hit = get_entry(type, key, usable))
+      return std::move(*hit);  // compiled while we waited
+  }
+
+  const auto start = std::chrono::steady_clock::now();
+  Entry entry = compile();
+  entry.key = key;
+  entry.compile_time = std::chrono::steady_clock::now() - start;
+  put_entry(type, entry);
+  return entry;
+}
+
+bool ArtifactManager::remove(ArtifactType type, const Key& key) {
+  const bool was_recorded = parts_->list.content_of(type, key) != nullptr;
+  parts_->list.remove(type, key);
+  return parts_->tiers.remove(type, key) || was_recorded;
+}
+
+std::vector<EntryInfo> ArtifactManager::list(ArtifactType type) {
+  std::vector<EntryInfo> entries;
+  for (const auto& item : parts_->list.items()) {
+    if (item.type == type && item.content) entries.push_back({item.key, item.size});
+  }
+  if (parts_->tiers.reads()) std::ranges::move(parts_->tiers.list(type), back_inserter(entries));
+  const auto text = [](const EntryInfo& entry) { return std::string_view(entry.key.text()); };
+  std::ranges::stable_sort(entries, {}, text);
+  entries.erase(std::ranges::unique(entries, {}, text).begin(), entries.end());
+  return entries;
+}
+
+Explanation ArtifactManager::explain(ArtifactType type, const Key& key) {
+  return Explanation::among(list(type), key);
+}
+
+void ArtifactManager::record(ArtifactType type, const Key& key, Bytes content) {
+  const Entry entry{key, std::move(content)};
+  check_content(type, entry);
+  parts_->list.add_recorded(type, entry);
+  trace("recorded", type, entry);
+}
+
+void ArtifactManager::clear() { parts_->list.clear(); }
+
+void ArtifactManager::set_store(ArtifactType type, std::shared_ptr<Store> store) {
+  if (!store) throw Error(ErrorCode::invalid_argument, "set_store needs a store for {}", type);
+  parts_->tiers.set_local(type, std::move(store));
+}
+
+bool ArtifactManager::has_room(ArtifactType type, std::uint64_t size) {
+  DiskCache* disk = parts_->disk_of(type);
+  return disk != nullptr && parts_->tiers.writes() &&
+         parts_->tiers.guard(type, Tier::local, Tiers::Step::write,
+                             [&] { return disk->has_room(type, size); });
+}
+
+bool ArtifactManager::make_room(ArtifactType type, std::uint64_t size) {
+  DiskCache* disk = parts_->disk_of(type);
+  return disk != nullptr && parts_->tiers.writes() &&
+         parts_->tiers.guard(type, Tier::local, Tiers::Step::write,
+                             [&] { return disk->make_room(type, size); });
+}
+
+Stats ArtifactManager::stats(ArtifactType type) {
+  const DiskCache* disk = parts_->disk_of(type);
+  return {disk ? disk->usage(type) : Usage{}, parts_->counters.of(type)};
+}
+
+DiskCache& ArtifactManager::disk_cache() {
+  if (parts_->disk) return *parts_->disk;
+  throw Error(ErrorCode::not_found, "there is no cache folder; set PREHEAT_DIR");
+}
+
+const Settings& ArtifactManager::settings() const noexcept { return parts_->settings; }
+
+}  // namespace preheat

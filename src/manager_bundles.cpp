@@ -1,0 +1,81 @@
+// The calls of ArtifactManager that write and read bundles.
+
+#include <preheat/bundle/mounted.hpp>
+#include <preheat/bundle/reader.hpp>
+#include <preheat/bundle/writer.hpp>
+
+#include "manager_parts.hpp"
+
+namespace preheat {
+namespace {
+
+std::vector<BundleItem> listed_items(detail::ArtifactList& list, detail::Tiers& tiers) {
+  std::vector<BundleItem> items;
+  for (const auto& listed : list.items()) {
+    items.push_back(
+        {listed.type, listed.key, listed.size, [&tiers, listed]() -> std::optional<Entry> {
+           if (listed.content) return *listed.content;
+           if (listed.store == nullptr) return std::nullopt;
+           return tiers.peek(*listed.store, listed.type, listed.key);
+         }});
+  }
+  return items;
+}
+
+void warn_of_missing(const CacheInfo& info, std::string_view fate) {
+  if (!info.missing.empty()) detail::warn("{}: {}", fate, info.missing_summary());
+}
+
+constexpr std::string_view gone_at_save = "gone from the cache, and so not saved";
+
+CacheInfo load_into(detail::Tiers& tiers, const Bundle& bundle, const LoadOptions& options,
+                    const std::string& scratch) {
+  bundle.verify(options.progress);
+
+  std::vector<std::optional<Key>> stored(bundle.artifacts().size());
+  const auto store = [&](const BundledArtifact& artifact, const Entry& entry) {
+    if (tiers.put(artifact.type, entry)) stored[&artifact - bundle.artifacts().data()] = entry.key;
+  };
+  bundle.for_each(bundle.all(), store, options.progress, scratch);
+
+  // Later artifacts may have evicted earlier ones.
+  detail::parallel_for(stored.size(), [&](std::size_t i) {
+    if (stored[i] && !tiers.stays(bundle.artifacts()[i].type, *stored[i])) stored[i].reset();
+  });
+  CacheInfo info;
+  for (std::size_t i = 0; i < stored.size(); ++i) {
+    detail::list_in(stored[i] ? info.artifacts : info.missing, bundle.artifacts()[i]);
+  }
+  warn_of_missing(info, "loaded, but not kept by the cache");
+  return info;
+}
+
+}  // namespace
+
+Serialized ArtifactManager::serialize(const SaveOptions& options) {
+  Serialized serialized = serialize_bundle(listed_items(parts_->list, parts_->tiers), options);
+  warn_of_missing(serialized.info, gone_at_save);
+  return serialized;
+}
+
+CacheInfo ArtifactManager::save(const std::filesystem::path& path, const SaveOptions& options) {
+  CacheInfo info = save_bundle(path, listed_items(parts_->list, parts_->tiers), options);
+  warn_of_missing(info, gone_at_save);
+  return info;
+}
+
+CacheInfo ArtifactManager::deserialize(const Bytes& blob, const LoadOptions& options) {
+  return load_into(parts_->tiers, Bundle::in_memory(blob, parts_->trust), options, settings().dir);
+}
+
+CacheInfo ArtifactManager::load(const std::filesystem::path& path, const LoadOptions& options) {
+  return load_into(parts_->tiers, Bundle(path, parts_->trust), options, settings().dir);
+}
+
+CacheInfo ArtifactManager::mount(const std::filesystem::path& path) {
+  const Bundle bundle(path, parts_->trust);
+  parts_->tiers.mount(std::make_shared<MountedBundle>(bundle));
+  return bundle.info();
+}
+
+}  // namespace preheat

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+
+#include <preheat/artifact_manager.hpp>
+#include <preheat/bundle/signature.hpp>
+#include <preheat/store/artifact_list.hpp>
+#include <preheat/store/counters.hpp>
+#include <preheat/store/disk_cache.hpp>
+#include <preheat/store/lock_table.hpp>
+#include <preheat/store/tiers.hpp>
+
+namespace preheat {
+
+class ArtifactManager::Parts {
+ public:
+  explicit Parts(const Config& config);
+
+  /// A hit from the list or a tier, which is then listed.
+  std::optional<Entry> find(ArtifactType type, const Key& key, const AcceptEntry& accept,
+                            detail::Tiers::Attempt attempt);
+
+  /// The disk cache, if it is the type's store.
+  DiskCache* disk_of(ArtifactType type) {
+    return disk && tiers.local(type) == &*disk ? &*disk : nullptr;
+  }
+
+  Settings settings;
+  const Trust trust;
+  std::optional<DiskCache> disk;
+  detail::Counters counters;
+  detail::Tiers tiers;
+  detail::LockTable locks;
+  detail::ArtifactList list;
+};
+
+}  // namespace preheat
