@@ -48,9 +48,9 @@ class ProgressLine {
 
 }  // namespace
 
-void say(std::string_view message) {
-  std::fputs(fmt::format("preheat: {}\n", message).c_str(), stderr);
-}
+void say(std::string_view message) { write_stderr(fmt::format("preheat: {}\n", message)); }
+
+void write_stderr(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
 void flush_stdout() {
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {

@@ -15,6 +15,8 @@ namespace preheat::cli {
 /// Writes a line to stderr, in the program's name.
 void say(std::string_view message);
 
+void write_stderr(std::string_view text);
+
 /// Throws if any result could not be written.
 void flush_stdout();
 

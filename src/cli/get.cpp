@@ -1,0 +1,76 @@
+#include <preheat/core/file.hpp>
+#include <preheat/core/process.hpp>
+#include <preheat/store/compile_turn.hpp>
+
+#include "command.hpp"
+#include "files.hpp"
+#include "manager.hpp"
+#include "output.hpp"
+
+namespace preheat::cli {
+namespace {
+
+struct CommandFailed {
+  int status;
+};
+
+/// What the command wrote to `output`, or else to its stdout.
+Entry compile_with(const Key& key, const std::vector<std::string>& words,
+                   const std::optional<std::string>& output) {
+  using detail::CompileTurn;
+  const auto examine = [&] {
+    return output ? detail::status_of(*output, detail::Links::follow) : std::nullopt;
+  };
+  const auto before = examine();
+  auto result = detail::run_process(
+      words, {.environment = {{CompileTurn::variable, CompileTurn::turns_for_children()}},
+              .capture_stdout = true});
+  const auto after = examine();
+  // A file that an earlier build left must never be taken for this one's result.
+  const bool wrote_file = after && after->kind == detail::FileStatus::Kind::file &&
+                          (!before || before->changed != after->changed);
+  if (result.status == 0 && !wrote_file) {
+    if (!output || !result.output.empty()) return {key, std::move(result.output)};
+    throw Error(ErrorCode::not_found, "{} wrote neither {} nor anything to stdout",
+                detail::quote(words.front()), *output);
+  }
+  write_stderr(result.output.view());
+  if (result.status != 0) throw CommandFailed{result.status};
+  return entry_from_file(key, *output);
+}
+
+void define_get(Command& command) {
+  const auto& type = command.required("TYPE", "The artifact's type");
+  const auto& key = command.required("KEY", "Its key, as ls shows it");
+  const auto& output = command.optional("-o,--output", "Write to this file, and not to stdout");
+  const auto& words = command.command_line(
+      "On a miss, one caller runs this. The file that it writes is stored, or else its stdout");
+  command.examples({"preheat get inductor matmul-sm90 -o matmul.cubin",
+                    "preheat get inductor \"k-$(cat k.cu <(nvcc -V) | sha256sum)\" -o k.cubin -- "
+                    "nvcc -cubin k.cu -o k.cubin"});
+  command.action([&, &config = command.config()] {
+    const ArtifactType artifact_type(type);
+    const auto manager = make_manager(config);
+    try {
+      const auto compile = [&] { return compile_with(key, words, output); };
+      const auto entry = words.empty() ? manager->get_entry(artifact_type, key)
+                                       : manager->get_or_compile_entry(artifact_type, key, compile);
+      if (!entry) {
+        say(fmt::format("{} {} is not cached", type, detail::quote(key)));
+        return miss_or_failed_check;
+      }
+      write_entry(*entry, output.value_or("-"));
+      return success;
+    } catch (const CommandFailed& failed) {
+      say(fmt::format("{} ended with status {}, so nothing is stored", detail::quote(words.front()),
+                      failed.status));
+      return miss_or_failed_check;
+    }
+  });
+}
+
+const Registration get_command(Group::entries, "get", "Print an entry, or make it once on a miss",
+                               define_get);
+
+}  // namespace
+}  // namespace preheat::cli

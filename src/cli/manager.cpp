@@ -1,0 +1,32 @@
+#include "manager.hpp"
+
+#include <set>
+
+#include <preheat/store/disk_cache.hpp>
+
+namespace preheat::cli {
+
+std::unique_ptr<ArtifactManager> make_manager(const Config& config) {
+  return std::make_unique<ArtifactManager>(config);
+}
+
+std::unique_ptr<ArtifactManager> make_local_manager(Config config) {
+  config.bundles.emplace();
+  config.remote.emplace();
+  return std::make_unique<ArtifactManager>(config);
+}
+
+void require_writable(const ArtifactManager& manager) {
+  if (!writes(manager.settings().mode)) {
+    throw Error(ErrorCode::invalid_argument, "PREHEAT_MODE forbids changes to the cache");
+  }
+}
+
+std::vector<ArtifactType> chosen_types(ArtifactManager& manager,
+                                       const std::vector<std::string>& names) {
+  if (names.empty()) return manager.disk_cache().types();
+  const std::set<std::string> distinct(names.begin(), names.end());
+  return {distinct.begin(), distinct.end()};
+}
+
+}  // namespace preheat::cli

@@ -1,0 +1,50 @@
+#include <nlohmann/json.hpp>
+
+#include <preheat/bundle/merge.hpp>
+
+#include "bundle_options.hpp"
+#include "command.hpp"
+
+namespace preheat::cli {
+namespace {
+
+void define_merge(Command& command) {
+  const auto& output = command.required("-o,--output", "The bundle to write");
+  const auto& paths = command.one_or_more("BUNDLE", "The last one wins a conflict");
+  const SaveFlags flags(command);
+  const auto& json = command.json_flag();
+  command.examples({"preheat merge -o all.preheat a100.preheat h100.preheat"});
+  command.action([&, flags, &config = command.config()] {
+    const Trust trust(Settings::from(config).trust);
+    std::vector<Bundle> bundles;
+    bundles.reserve(paths.size());
+    for (const std::string& path : paths) bundles.emplace_back(path, trust);
+    const SaveOptions options = flags.options("Merging");
+    const Merged merged = merge_bundles(bundles, output, options);
+
+    auto conflicts = nlohmann::ordered_json::array();
+    for (const auto& [type, key, loser, winner] : merged.conflicts) {
+      say(fmt::format("{} {} differs in {} and {}, which wins", type, detail::quote(key),
+                      paths[loser], paths[winner]));
+      conflicts.push_back({{"type", type.name()},
+                           {"key", key},
+                           {"loser", paths[loser]},
+                           {"winner", paths[winner]}});
+    }
+    const auto is_signed = [](const Bundle& bundle) { return bundle.signer().has_value(); };
+    if (options.signer == nullptr && std::ranges::any_of(bundles, is_signed)) {
+      say(fmt::format("{} is not signed, though an input was; sign it, or pass --key", output));
+    }
+    if (json) {
+      print_json({{"artifacts", to_json(merged.info.artifacts)}, {"conflicts", conflicts}});
+    } else {
+      fmt::print("Saved {}, to {}\n", merged.info.summary(), output);
+    }
+    return success;
+  });
+}
+
+const Registration merge_command(Group::bundles, "merge", "Combine bundles", define_merge);
+
+}  // namespace
+}  // namespace preheat::cli

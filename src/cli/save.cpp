@@ -1,0 +1,51 @@
+#include <nlohmann/json.hpp>
+
+#include <preheat/bundle/writer.hpp>
+#include <preheat/store/disk_cache.hpp>
+
+#include "bundle_options.hpp"
+#include "command.hpp"
+#include "manager.hpp"
+
+namespace preheat::cli {
+namespace {
+
+/// The type's entries. One that turns out to be damaged is reported, and left out.
+void add_cached_items(DiskCache& cache, ArtifactType type, std::vector<BundleItem>& items) {
+  for (const EntryInfo& entry : cache.list(type)) {
+    items.push_back({type, entry.key, entry.size, [&cache, type, key = entry.key] {
+                       try {
+                         return cache.peek(type, key);
+                       } catch (const Error& error) {
+                         say(error.what());
+                         return std::optional<Entry>();
+                       }
+                     }});
+  }
+}
+
+void define_save(Command& command) {
+  const auto& path = command.required("BUNDLE", "The file to write");
+  const auto& types = command.any_number("TYPE", "Only these types");
+  const SaveFlags flags(command);
+  const auto& json = command.json_flag();
+  command.examples(
+      {"preheat save model.preheat", "preheat save tuning.preheat autotune --level 9"});
+  command.action([&, flags, &config = command.config()] {
+    const auto manager = make_local_manager(config);
+    std::vector<BundleItem> items;
+    for (const ArtifactType& type : chosen_types(*manager, types)) {
+      add_cached_items(manager->disk_cache(), type, items);
+    }
+    const CacheInfo info = save_bundle(path, items, flags.options("Saving"));
+    if (!info.missing.empty())
+      say("gone from the cache, and so not saved: " + info.missing_summary());
+    json ? print_json(to_json(info)) : fmt::print("Saved {}, to {}\n", info.summary(), path);
+    return success;
+  });
+}
+
+const Registration save_command(Group::bundles, "save", "Write the cache to a bundle", define_save);
+
+}  // namespace
+}  // namespace preheat::cli
