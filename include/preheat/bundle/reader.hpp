@@ -39,6 +39,8 @@ class Bundle {
   CacheInfo info() const;
 
   const std::optional<PublicKey>& signer() const;
+  /// What messages call it: its path, if it has one.
+  const std::string& name() const { return name_; }
   /// The size of the bundle itself.
   std::uint64_t size() const;
 
