@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <optional>
 
 #include <preheat/core/config.hpp>
 #include <preheat/core/log.hpp>
@@ -112,7 +113,8 @@ ProcessResult run_process(const std::vector<std::string>& argv, const ProcessOpt
   Pipe failure = open_pipe();
   Pipe output = open_pipe();
 
-  SignalRelay relay;
+  std::optional<SignalRelay> relay;
+  if (options.pass_signals) relay.emplace();
   const pid_t parent = getpid();
   const pid_t command = fork();
   if (command == -1) throw_errno("start", argv[0]);
@@ -120,14 +122,14 @@ ProcessResult run_process(const std::vector<std::string>& argv, const ProcessOpt
     // SIGKILL is the one signal that no handler can pass on.
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) raise(SIGKILL);
-    relay.restore();
+    if (relay) relay->restore();
     if (options.capture_stdout) dup2(output.writer.descriptor(), STDOUT_FILENO);
     execvpe(arguments[0], arguments.data(), variables.data());
     const int cause = errno;
     [[maybe_unused]] const auto told = write(failure.writer.descriptor(), &cause, sizeof cause);
     _exit(cause == ENOENT ? 127 : 126);
   }
-  relay.pass_to(command);
+  if (relay) relay->pass_to(command);
   failure.writer.close();
   output.writer.close();
 

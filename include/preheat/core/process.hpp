@@ -12,6 +12,8 @@ struct ProcessOptions {
   /// Set for the command, on top of this process's variables.
   std::map<std::string, std::string> environment{};
   bool capture_stdout = false;
+  /// Signal handlers belong to the whole process, so only one command at a time may have this.
+  bool pass_signals = true;
 };
 
 struct ProcessResult {
@@ -25,8 +27,7 @@ struct ProcessResult {
 /// Runs a command, found in `PATH`, to its end. One that cannot start gets a warning.
 ///
 /// The command stands in for this process: it shares the terminal and the open streams, gets the
-/// signals that are sent here, and is killed if this process is. Signal handlers belong to the
-/// whole process, so run one command at a time.
+/// signals that are sent here, and is killed if this process is.
 ProcessResult run_process(const std::vector<std::string>& argv, const ProcessOptions& options = {});
 
 /// Dies of the signal that killed the command, if one did, since a shell tells that from an exit
