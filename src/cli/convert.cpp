@@ -1,0 +1,37 @@
+#include <preheat/interop/convert.hpp>
+
+#include "bundle_options.hpp"
+#include "command.hpp"
+
+namespace preheat::cli {
+namespace {
+
+void define_convert(Command& command) {
+  const auto& in = command.required("IN", "A blob from save_cache_artifacts, or a bundle");
+  const auto& out = command.required("-o,--output", "The file to write");
+  const auto& to = command.one_of("--to", "The format to write", {"preheat", "torch"});
+  const SaveFlags flags(command);
+  command.examples({"preheat convert model.bin -o model.preheat --to preheat",
+                    "preheat convert model.preheat -o model.bin --to torch"});
+  command.action([&, flags, &config = command.config()] {
+    const SaveOptions options = flags.options("Converting");
+    CacheInfo info;
+    if (to == "preheat") {
+      info = convert_from_torch(in, out, options);
+    } else if (options.signer) {
+      throw Error(ErrorCode::invalid_argument, "PyTorch's blob cannot be signed; leave out --key");
+    } else {
+      info =
+          convert_to_torch(Bundle(in, Trust(Settings::from(config).trust)), out, options.progress);
+    }
+    fmt::print("Converted {}, to {}\n", info.summary(), out);
+    return success;
+  });
+}
+
+const Registration convert_command(Group::other_tools, "convert",
+                                   "Turn PyTorch's cache blob into a bundle, or back",
+                                   define_convert);
+
+}  // namespace
+}  // namespace preheat::cli
