@@ -1,12 +1,42 @@
 #include <nlohmann/json.hpp>
 
 #include <preheat/bundle/reader.hpp>
+#include <preheat/interop/packed.hpp>
 
 #include "bundle_options.hpp"
 #include "command.hpp"
 
 namespace preheat::cli {
 namespace {
+
+nlohmann::ordered_json host_classes_json(const Bundle& bundle) {
+  auto list = nlohmann::ordered_json::array();
+  for (const auto& [id, packed] : host_classes(bundle)) {
+    list.push_back({{"id", id}, {"files", packed.files.count}, {"size", packed.files.size}});
+    if (!packed.host_class) continue;
+    const auto& [host, variables] = *packed.host_class;
+    list.back().update({{"architecture", host.architecture},
+                        {"os", host.os},
+                        {"libc", host.libc},
+                        {"cpu_features", host.cpu_features},
+                        {"variables", variables},
+                        {"setups", packed.setups}});
+  }
+  return list;
+}
+
+void print_host_classes(const Bundle& bundle) {
+  std::vector<std::vector<std::string>> rows = {{"host class", "files", "size", ""}};
+  const std::string own_id = HostClass::current().id();
+  for (const auto& [id, packed] : host_classes(bundle)) {
+    const std::string hosts = packed.host_class ? packed.host_class->summary() : "";
+    rows.push_back({detail::quote_if_needed(id), detail::format_count(packed.files.count),
+                    format_size(packed.files.size), hosts + (id == own_id ? " (this host)" : "")});
+  }
+  if (rows.size() == 1) return;
+  fmt::print("\n");
+  print_table("<>><", rows);
+}
 
 void print_bundle_json(const Bundle& bundle) {
   const CacheInfo info = bundle.info();
@@ -17,6 +47,7 @@ void print_bundle_json(const Bundle& bundle) {
     json["types"][std::string(type.name())] = {{"artifacts", items.size()},
                                                {"size", CacheInfo::size_of(items)}};
   }
+  json["host_classes"] = host_classes_json(bundle);
   json["artifacts"] = to_json(info.artifacts);
   print_json(json);
 }
@@ -33,6 +64,7 @@ void print_bundle_text(const Bundle& bundle, bool summary_only) {
                     format_size(CacheInfo::size_of(items))});
   }
   print_table("<>>", rows);
+  print_host_classes(bundle);
   fmt::print("\n{}, stored in {}; intact; {}\n", info.summary(), format_size(bundle.size()),
              bundle.signer() ? "signed by key " + bundle.signer()->fingerprint() : "not signed");
 }

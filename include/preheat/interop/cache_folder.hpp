@@ -1,0 +1,145 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <preheat/core/log.hpp>
+#include <preheat/core/staged_file.hpp>
+#include <preheat/interop/packed.hpp>
+#include <preheat/interop/secrets.hpp>
+#include <preheat/interop/shared_object.hpp>
+#include <preheat/interop/triton_group.hpp>
+
+namespace preheat::detail {
+
+struct CacheFile {
+  std::string path{};  ///< Within the folder.
+  std::uint64_t size = 0;
+  bool executable = false;
+  bool depends_on_host = false;
+};
+
+/// The files in a tool's cache folder that are worth carrying, and which hosts they serve.
+///
+/// If the folder holds Inductor's files or a shared object, then any file may lead to native code,
+/// so all depend on the host. Triton's kernels are the exception: their keys name their GPU.
+class CacheFolder {
+ public:
+  /// Lists the folder. Links are not followed.
+  explicit CacheFolder(std::string root) : root_(std::move(root)) {
+    list("");
+    has_inductor_files_ = std::ranges::any_of(files_, is_inductor_file, &CacheFile::path);
+    mark_host_dependence();
+    if (!left_out_.empty()) {
+      warn("left out {} in {} that {} not a whole, regular file, such as {}",
+           left_out_.size() == 1 ? "1 item" : format_count(left_out_.size()) + " items", root_,
+           left_out_.size() == 1 ? "is" : "are each", quote(left_out_.front()));
+    }
+  }
+
+  const std::vector<CacheFile>& files() const noexcept { return files_; }
+  bool has_inductor_files() const noexcept { return has_inductor_files_; }
+
+  /// The file's content as a bundle holds it, with no trace of where the folder is. Nothing if the
+  /// file is gone.
+  std::optional<Bytes> read(const CacheFile& file) const {
+    const auto opened = File::open_if_present(place_of(file.path), File::Access::read_quietly);
+    if (!opened) return std::nullopt;
+    const Bytes content = opened->contents(opened->status().size);
+    return is_triton_group(file.path) ? relocate_triton_group(content, "") : content;
+  }
+
+  /// Files `file` under the class. Reading the item throws if it holds a secret. The item refers
+  /// to this object and to `file`.
+  BundleItem item(const CacheFile& file, std::string_view class_id) const {
+    const Key key = PackedKey{class_id, file.path}.text();
+    const auto read_entry = [this, &file, key]() -> std::optional<Entry> {
+      const auto content = read(file);
+      if (!content) return std::nullopt;
+      secrets_.check(file.path, content->view());
+      const std::string_view mark = file.executable ? executable_mark : "";
+      return Entry{.key = key, .content = *content, .metadata = Bytes(mark, nullptr)};
+    };
+    return {.type = packed_file_type, .key = key, .size = file.size, .read = read_entry};
+  }
+
+ private:
+  static bool is_scratch_folder(std::string_view name) {
+    return name == "locks" || name == "__pycache__" || name.starts_with("tmp.");
+  }
+
+  static bool is_scratch_file(std::string_view name) {
+    return name == "lock" || name.ends_with(".lock") || name.ends_with(".tmp") ||
+           name.starts_with("tmp.pid_") || name.starts_with(".nfs") ||
+           name.starts_with(StagedFile::name_prefix);
+  }
+
+  static bool is_inductor_file(const std::string& path) {
+    const std::string rooted = "/" + path;
+    const auto under = [&](const char* folder) { return rooted.find(folder) != std::string::npos; };
+    // Generated code is named by a hash of 52 letters, as in `wd/cwd...cmv.main.cpp`.
+    const std::string_view name = std::string_view(path).substr(path.rfind('/') + 1);
+    const bool is_code = name.starts_with('c') && name.find('.') == 52 &&
+                         under(fmt::format("/{}/{}", name.substr(1, 2), name).c_str());
+    return is_code || under("/fxgraph/") || under("/aotautograd/") || path.starts_with("inductor/");
+  }
+
+  std::string place_of(std::string_view path) const { return fmt::format("{}/{}", root_, path); }
+
+  void list(const std::string& prefix) {
+    using enum FileStatus::Kind;
+    for (const std::string& name : list_folder(place_of(prefix))) {
+      const std::string path = prefix + name;
+      const auto status = status_of(place_of(path), Links::refuse);
+      if (!status) continue;
+      if (status->kind == folder ? is_scratch_folder(name) : is_scratch_file(name)) continue;
+      if (status->kind == folder) {
+        list(path + "/");
+      } else if (status->kind == file) {
+        files_.push_back({path, status->size, (status->permissions & 0100) != 0});
+      } else {
+        left_out_.push_back(path);
+      }
+    }
+  }
+
+  void mark_host_dependence() {
+    std::set<std::string> kernel_folders;
+    for (const CacheFile& file : files_) {
+      if (is_triton_group(file.path) || file.path.starts_with("triton/")) {
+        kernel_folders.insert(parent_of(file.path));
+      }
+    }
+
+    std::set<std::string> native_folders;
+    std::erase_if(files_, [&](const CacheFile& file) {
+      // Triton names its files by their kind, so most need not be opened.
+      const std::string folder = parent_of(file.path);
+      if (kernel_folders.contains(folder) && !file.path.ends_with(".so")) return false;
+      const SharedObject kind = examine_shared_object(place_of(file.path));
+      if (kind != SharedObject::no) native_folders.insert(folder);
+      if (kind == SharedObject::cut_short) left_out_.push_back(file.path);
+      return kind == SharedObject::cut_short;
+    });
+
+    if (!has_inductor_files_ && native_folders.empty()) return;
+    for (CacheFile& file : files_) {
+      const std::string folder = parent_of(file.path);
+      file.depends_on_host = !kernel_folders.contains(folder) || native_folders.contains(folder);
+    }
+  }
+
+  std::string root_;
+  std::vector<CacheFile> files_;
+  std::vector<std::string> left_out_;
+  bool has_inductor_files_ = false;
+  SecretGuard secrets_;
+};
+
+}  // namespace preheat::detail

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <preheat/interop/packed.hpp>
+#include <preheat/interop/triton_group.hpp>
+
+// A command's two caches are the folders `inductor` and `triton` under one root.
+
+namespace preheat::detail {
+
+inline bool is_in_run_layout(std::string_view path) {
+  return path.starts_with("inductor/") || path.starts_with("triton/");
+}
+
+/// The files for the class, by their paths under the root. Those that `pack` took from one tool's
+/// folder go to that tool.
+inline PackedFiles files_for_run(const Bundle& bundle, const HostClass& host_class) {
+  PackedFiles placed;
+  PackedFiles loose;
+  for (auto& file : files_for(bundle, host_class)) {
+    (is_in_run_layout(file.first) ? placed : loose).insert(std::move(file));
+  }
+  const bool is_triton =
+      std::ranges::any_of(loose, [](const auto& file) { return is_triton_group(file.first); });
+  const std::string tool = is_triton ? "triton/" : "inductor/";
+  for (const auto& [path, row] : loose) placed.try_emplace(tool + path, row);
+  return placed;
+}
+
+/// The variables that point both tools at the root.
+inline Variables variables_for_run(const std::string& root) {
+  Variables variables = {{"TORCHINDUCTOR_CACHE_DIR", root + "/inductor"},
+                         {"TRITON_CACHE_DIR", root + "/triton"}};
+  // The header is some 150 MB, lies outside the cache, and is built even when all else hits.
+  if (!environment(precompile_headers_variable)) variables[precompile_headers_variable] = "0";
+  return variables;
+}
+
+/// Adds the variables of a host class that the command line itself sets, as
+/// `env ATEN_CPU_CAPABILITY=avx2 python` and `sh -c` do.
+inline void add_assignments(const std::vector<std::string>& command, Variables& variables) {
+  for (const std::string_view word : command) {
+    for (const std::string name : HostClass::variable_names) {
+      const std::size_t start = word.rfind(name + "=");
+      if (start == std::string_view::npos) continue;
+      const std::string_view rest = word.substr(start + name.size() + 1);
+      variables[name] = rest.substr(0, rest.find_first_of(" \t\n;&"));
+    }
+  }
+}
+
+}  // namespace preheat::detail

@@ -1,0 +1,144 @@
+#pragma once
+
+#include <filesystem>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <preheat/interop/cache_folder.hpp>
+#include <preheat/interop/private_folder.hpp>
+#include <preheat/interop/run_layout.hpp>
+#include <preheat/interop/unpack.hpp>
+#include <preheat/interop/update_lock.hpp>
+
+namespace preheat {
+
+/// Private caches for one run of a program that uses Inductor or Triton. They are filled from a
+/// bundle, can add to it, and are removed with this object. Use one from one thread at a time.
+class WarmCaches {
+ public:
+  /// Makes empty caches for `command`, which is read for its Python and the variables it sets.
+  WarmCaches(std::string bundle, const std::vector<std::string>& command, Trust trust)
+      : path_(std::move(bundle)),
+        program_(command.empty() ? "" : command.front()),
+        trust_(std::move(trust)) {
+    detail::add_assignments(command, seen_by_command_);
+    seen_by_command_.merge(detail::whole_environment());
+    host_class_ = HostClass::current(seen_by_command_);
+    reset();
+  }
+
+  /// The variables to set for the command.
+  const Variables& environment() const noexcept { return environment_; }
+
+  /// Whether there is no bundle yet. An empty file, as `mktemp` makes, is none.
+  bool bundle_is_absent() const {
+    const auto status = detail::status_of(path_, detail::Links::follow);
+    return !status || (status->kind == detail::FileStatus::Kind::file && status->size == 0);
+  }
+
+  /// Unpacks the files that serve this host, as `unpack` does. If it throws, the caches are empty.
+  Unpacked fill(const Progress& progress = {}) {
+    using namespace detail;
+    try {
+      const Bundle& bundle = source_.emplace(path_, trust_);
+      require_packed_folder(bundle);
+      const PackedFiles files = files_for_run(bundle, host_class_);
+      const FileTally tally = write_files(bundle, files, folder_.path(), progress);
+      const bool fits = check_fit(bundle, host_class_, [&] { return setup(); });
+      return {.files = tally, .for_other_hosts = !fits};
+    } catch (...) {
+      reset();
+      throw;
+    }
+  }
+
+  /// Adds what the command compiled to the bundle, or makes the bundle. Updates take turns, so none
+  /// is lost. With nothing to add, the file is left alone.
+  ///
+  /// Throws, and changes nothing, if the bundle is unusable, if a file holds a secret, or if the
+  /// bundle is signed and `options` has no signer.
+  FileTally update(const SaveOptions& options = {}) {
+    using namespace detail;
+    const CacheFolder cache(folder_.path());
+    Files fresh;
+    for (const CacheFile& file : cache.files()) {
+      if (is_in_run_layout(file.path)) fresh.emplace(file.path, &file);
+    }
+    if (source_) forget_those_in(*source_, cache, fresh);
+    if (fresh.empty()) return {};
+
+    const UpdateLock turn(path_);
+    std::optional<Bundle> latest;
+    if (!bundle_is_absent()) forget_those_in(latest.emplace(path_, trust_), cache, fresh);
+    if (fresh.empty()) return {};
+    if (latest && latest->signer() && !options.signer) {
+      throw Error(ErrorCode::invalid_argument,
+                  "{} is signed, and a change would drop the signature; give a key to sign with",
+                  path_);
+    }
+
+    std::vector<BundleItem> items = latest ? latest->items() : std::vector<BundleItem>();
+    add_items(cache, fresh, items);
+    save_bundle(path_, items, options);
+    FileTally added;
+    for (const auto& [path, file] : fresh) added.add(file->size);
+    return added;
+  }
+
+ private:
+  using Files = std::map<std::string, const detail::CacheFile*>;
+
+  InductorSetup setup() const { return detail::inductor_setup(seen_by_command_, program_); }
+
+  void reset() {
+    source_.reset();
+    for (const char* tool : {"/inductor", "/triton"}) {
+      std::filesystem::remove_all(folder_.path() + tool);
+      detail::make_folders(folder_.path() + tool);
+    }
+  }
+
+  /// Takes out of `files` those that the bundle already gives this host.
+  void forget_those_in(const Bundle& bundle, const detail::CacheFolder& cache, Files& files) const {
+    using namespace detail;
+    PackedFiles held = files_for_run(bundle, host_class_);
+    std::erase_if(held, [&](const auto& file) { return !files.contains(file.first); });
+    Mutex mutex;
+    std::vector<std::string> same;
+    for_each_file(bundle, held, [&](const std::string& path, const Entry& entry) {
+      if (cache.read(*files.at(path)) != entry.content) return;
+      const std::scoped_lock lock(mutex);
+      same.push_back(path);
+    });
+    for (const std::string& path : same) files.erase(path);
+  }
+
+  void add_items(const detail::CacheFolder& cache, const Files& files,
+                 std::vector<BundleItem>& items) const {
+    using namespace detail;
+    const std::string class_id = host_class_.id();
+    bool uses_class = false;
+    for (const auto& [path, file] : files) {
+      items.push_back(cache.item(*file, file->depends_on_host ? class_id : any_host_id));
+      uses_class |= file->depends_on_host;
+    }
+    if (uses_class) {
+      items.push_back(
+          host_item(host_class_, cache.has_inductor_files() ? setup() : InductorSetup()));
+    }
+  }
+
+  std::string path_;
+  std::string program_;
+  Trust trust_;
+  detail::PrivateFolder folder_;
+  Variables environment_ = detail::variables_for_run(folder_.path());
+  Variables seen_by_command_ = environment_;
+  HostClass host_class_;
+  /// The bundle as it was at `fill`: a file that only differs from a later one is not ours to add.
+  std::optional<Bundle> source_;
+};
+
+}  // namespace preheat

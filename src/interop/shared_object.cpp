@@ -1,0 +1,30 @@
+#include <elf.h>
+
+#include <cstring>
+
+#include <preheat/core/file.hpp>
+#include <preheat/interop/shared_object.hpp>
+
+namespace preheat::detail {
+
+SharedObject examine_shared_object(const std::string& path) {
+  const auto file = File::open_if_present(path, File::Access::read_quietly);
+  if (!file) return SharedObject::no;
+  Elf64_Ehdr header{};
+  file->read_at(0, {reinterpret_cast<char*>(&header), sizeof header});
+
+  const bool is_shared = std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
+                         header.e_type == ET_DYN && header.e_machine != EM_CUDA &&
+                         header.e_machine != EM_AMDGPU;
+  if (!is_shared) {
+    const std::string_view name = std::string_view(path).substr(path.rfind('/') + 1);
+    const bool is_so_named = name.ends_with(".so") || name.find(".so.") != std::string_view::npos;
+    return is_so_named ? SharedObject::whole : SharedObject::no;
+  }
+  // Linkers put the table of sections at the end.
+  const std::uint64_t end = header.e_shoff + std::uint64_t{header.e_shnum} * header.e_shentsize;
+  const bool is_cut = header.e_ident[EI_CLASS] == ELFCLASS64 && end > file->status().size;
+  return is_cut ? SharedObject::cut_short : SharedObject::whole;
+}
+
+}  // namespace preheat::detail

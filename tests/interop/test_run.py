@@ -1,0 +1,296 @@
+"""`preheat run`, with shell commands in the place of compilers."""
+
+import json
+import os
+import pty
+import random
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+LIST = 'cd "$TORCHINDUCTOR_CACHE_DIR/.."; grep -r "" inductor triton | sort'
+OTHER_CPU = {"ATEN_CPU_CAPABILITY": "avx2"}
+
+
+def compiles(name, content="code", tool="TORCHINDUCTOR"):
+    path = f'"${tool}_CACHE_DIR/{name}"'
+    return f'mkdir -p "$(dirname {path})"; echo {content} > {path}'
+
+
+class Runner:
+    def __init__(self, preheat):
+        self.preheat = preheat
+        self.bundle = preheat.folder / "model.preheat"
+        self.tmp = preheat.folder / "tmp"
+        self.tmp.mkdir()
+        preheat.env["TMPDIR"] = str(self.tmp)
+
+    def words(self, script, options):
+        return "run", "--bundle", self.bundle.name, *options, "--", "sh", "-c", script
+
+    def __call__(self, script, *options, **more):
+        return self.preheat(*self.words(script, options), **more)
+
+    def start(self, script, *options, **more):
+        """Starts the script, and waits for its first line."""
+        process = self.preheat.start(*self.words(script, options), **more)
+        process.first_line = process.stdout.readline().strip()
+        return process
+
+    def files(self, **more):
+        return self(LIST, **more).stdout.split()
+
+
+@pytest.fixture
+def run(preheat):
+    return Runner(preheat)
+
+
+def test_a_later_run_finds_what_an_update_compiled(run):
+    run(f"{compiles('ab/graph')}; {compiles('K/k.cubin', tool='TRITON')}", "--update")
+
+    result = run(LIST)
+
+    assert result.stdout.split() == ["inductor/ab/graph:code", "triton/K/k.cubin:code"]
+    assert result.stderr == ""
+    assert sorted(os.listdir(run.preheat.folder)) == ["model.preheat", "tmp"]
+    assert os.listdir(run.tmp) == []
+
+
+def test_the_folder_is_private_and_the_precompiled_header_is_off_unless_asked_for(run):
+    script = 'stat -c %a "$TRITON_CACHE_DIR/.."; echo $TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS'
+    asked = {"TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS": 1}
+    assert run(script).stdout.split() == ["700", "0"]
+    assert run(script, env=asked).stdout.split() == ["700", "1"]
+
+
+def test_streams_arguments_and_status_pass_through(run, preheat):
+    assert run("cat; exit 7", input="in", status=7).stdout == "in"
+    echo = "printf", "%s|", "a b", "--update", "--", ""
+    assert preheat("run", "--bundle", "b", "--", *echo).stdout == "a b|--update|--||"
+    assert "cannot run" in preheat("run", "--bundle", "b", "--", "./absent", status=127).stderr
+    preheat("run", "--bundle", "b", "--", run.tmp, status=126)
+    preheat("run", "--bundle", "b", status=2)
+
+
+@pytest.mark.parametrize("name", ["INT", "TERM", "HUP", "USR1"])
+def test_a_signal_reaches_the_command(run, name):
+    script = f"trap 'exit 9' {name}; echo ready; while :; do sleep 0.01; done"
+    number = signal.Signals[f"SIG{name}"]
+    with run.start(script, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as process:
+        process.send_signal(number)
+        assert process.wait(60) == 9
+    assert os.listdir(run.tmp) == []
+
+
+def test_preheat_dies_as_its_command_did_and_updates_nothing(run):
+    run(f"{compiles('a')}; kill -TERM $$", "--update", status=-signal.SIGTERM)
+    run(f"{compiles('a')}; exit 1", "--update", status=1)
+    assert not run.bundle.exists() and os.listdir(run.tmp) == []
+
+
+def test_the_command_has_the_terminal_and_gets_one_interrupt_from_it(run, preheat):
+    counts = (
+        "import os, signal as s; s.pthread_sigmask(s.SIG_BLOCK, [2]); print('tty', os.isatty(0));"
+        "s.sigwait([2]); print('again', s.sigtimedwait([2], 0.3))"
+    )
+    keyboard, terminal = pty.openpty()
+    command = ["setsid", "--ctty", preheat.program, *run.words(f'exec python3 -uc "{counts}"', ())]
+    options = dict(stdin=terminal, stdout=subprocess.PIPE, env=preheat.env, text=True)
+    with subprocess.Popen(command, cwd=preheat.folder, **options) as process:
+        assert process.stdout.readline() == "tty True\n"
+        os.write(keyboard, b"\x03")
+        assert process.stdout.read() == "again None\n"
+    assert process.returncode == 0
+
+
+def test_a_killed_run_takes_its_command_along_and_a_later_run_cleans_up(run):
+    waits = 'dirname "$TRITON_CACHE_DIR"; read line'
+    with run.start(waits) as living, run.start(waits) as killed:
+        killed.kill()
+        killed.wait()
+        assert killed.stdout.read() == ""  # Ends only once the command is dead too.
+        assert Path(killed.first_line).exists()
+
+        run("true")
+
+        assert list(run.tmp.iterdir()) == [Path(living.first_line)]
+        living.communicate("\n")
+
+
+@pytest.mark.parametrize("fault", ["missing", "cut", "flipped", "other", "untrusted"])
+def test_a_bad_bundle_gets_one_line_and_a_cold_run_and_is_never_overwritten(run, preheat, fault):
+    run(compiles("a"), "--update")
+    whole = run.bundle.read_bytes()
+    flipped = bytearray(whole)
+    flipped[whole.index(b"code")] ^= 1
+    env = {}
+    if fault == "missing":
+        run.bundle.unlink()
+    elif fault == "untrusted":
+        preheat("keygen", "ci")
+        env = {"PREHEAT_TRUST": "ci.pub"}
+    else:
+        run.bundle.write_bytes({"cut": whole[:-9], "flipped": flipped, "other": b"notes"}[fault])
+
+    result = run(f"{LIST}; exit 3", env=env, status=3)
+
+    assert result.stdout == ""
+    assert result.stderr.count("\n") == 1 and "running cold" in result.stderr
+    assert "model.preheat" in result.stderr
+    if fault != "missing":
+        before = run.bundle.read_bytes()
+        assert "no update" in run(compiles("b"), "--update", env=env).stderr
+        assert run.bundle.read_bytes() == before
+
+
+def test_the_command_runs_even_with_no_room_for_the_folder(run):
+    result = run("echo ran", env={"TMPDIR": run.tmp / "absent"})
+    assert result.stdout == "ran\n" and "running cold" in result.stderr
+
+
+def test_an_update_that_adds_nothing_leaves_the_file_alone(run):
+    group = '{"child_paths": {"k.json": "%s/K/k.json"}}'
+    writes_group = (
+        f"""printf '{group}' "$TRITON_CACHE_DIR" > "$TRITON_CACHE_DIR/K/__grp__k.json" """
+    )
+    script = f"{compiles('a')}; {compiles('K/k.json', tool='TRITON')}; {writes_group}"
+    run(script, "--update")
+    before = run.bundle.stat()
+
+    result = run(f"{script}; {compiles('locks/a.lock')}", "--update")
+
+    after = run.bundle.stat()
+    assert (after.st_ino, after.st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
+    assert result.stderr == ""
+
+
+def test_concurrent_updates_lose_nothing(run):
+    run.bundle.touch()
+    scripts = [f"echo ready; {compiles(f'f{i}')}; read line" for i in range(8)]
+    processes = [run.start(script, "--update") for script in scripts]
+    for process in processes:
+        process.stdin.write("\n")
+        process.stdin.flush()
+    for process in processes:
+        assert "added 1 file" in process.communicate()[1]
+
+    assert run.files() == [f"inductor/f{i}:code" for i in range(8)]
+
+
+def test_an_update_does_not_undo_a_change_made_while_it_ran(run):
+    run(compiles("tuning", "old"), "--update")
+    with run.start(f"echo ready; {compiles('slow')}; read line", "--update") as slow:
+        run(compiles("tuning", "new"), "--update")
+        slow.communicate("\n")
+
+    assert run.files() == ["inductor/slow:code", "inductor/tuning:new"]
+
+
+def test_a_signed_bundle_is_updated_only_with_a_key(run, preheat):
+    preheat("keygen", "ci")
+    trusting = {"PREHEAT_TRUST": "ci.pub"}
+    run(compiles("a"), "--update", "--key", "ci")
+
+    assert "drop the signature" in run(compiles("b"), "--update").stderr
+    assert run.files(env=trusting) == ["inductor/a:code"]
+
+    run(compiles("b"), "--update", "--key", "ci", env=trusting)
+    assert run.files(env=trusting) == ["inductor/a:code", "inductor/b:code"]
+
+
+@pytest.mark.parametrize(
+    "name", ["ATEN_CPU_CAPABILITY", "TORCHINDUCTOR_VEC_ISA_OK", "TORCHINDUCTOR_CPP_MARCH"]
+)
+def test_each_class_of_host_gets_only_its_own_files(run, name):
+    run(compiles("graph", "first"), "--update")
+
+    result = run(f"{LIST}; {compiles('graph', 'second')}", "--update", env={name: "0"})
+
+    assert result.stdout == ""
+    assert f'{name} is "0" here, not unset' in result.stderr
+    assert run.files() == ["inductor/graph:first"]
+    assert run.files(env={name: "0"}) == ["inductor/graph:second"]
+    assert run.files(env={name: ""}) == []
+
+
+def test_a_variable_that_the_command_line_sets_counts(run):
+    run(compiles("graph"), "--update", env=OTHER_CPU)
+    assert run(f"export ATEN_CPU_CAPABILITY=avx2; {LIST}").stdout == "inductor/graph:code\n"
+    assert run(f"export ATEN_CPU_CAPABILITY=avx512; {LIST}", env=OTHER_CPU).stdout == ""
+
+
+def test_gpu_kernels_serve_every_class_but_launchers_do_not(run):
+    kernel, launcher = (compiles(name, tool="TRITON") for name in ("K/k.cubin", "L/launcher.so"))
+    run(f"{kernel}; {launcher}", "--update")
+    assert run.files(env=OTHER_CPU) == ["triton/K/k.cubin:code"]
+
+
+def test_what_classes_share_is_stored_once_and_inspect_shows_them(run, preheat):
+    (preheat.folder / "big").write_bytes(random.Random(1).randbytes(1 << 20))
+    for env in ({}, OTHER_CPU):
+        run('cp big "$TORCHINDUCTOR_CACHE_DIR"', "--update", "--level", 0, env=env)
+
+    assert run.bundle.stat().st_size < 1.1 * (1 << 20)
+    assert "ATEN_CPU_CAPABILITY=avx2" in preheat("inspect", run.bundle).stdout
+    classes = json.loads(preheat("inspect", "--json", run.bundle).stdout)["host_classes"]
+    assert sorted((len(c["variables"]), c["files"]) for c in classes) == [(0, 1), (1, 1)]
+
+
+def test_a_difference_that_only_costs_speed_is_named_and_the_files_are_used(run, preheat):
+    for program in ("cxx", "a/bin/python", "b/bin/python"):
+        path = preheat.folder / program
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(
+            '#!/bin/sh\necho "g++ 99.1"' if program == "cxx" else '#!/bin/sh\nsh -c "$1"'
+        )
+        path.chmod(0o755)
+
+    def python(prefix, script, *options, **env):
+        command = f"{prefix}/bin/python", script
+        return preheat("run", "--bundle", run.bundle, *options, "--", *command, env=env)
+
+    python("a", compiles("graph"), "--update")
+    for result, words in [
+        (python("a", LIST, OMP_NUM_THREADS=77), "thread count (OMP_NUM_THREADS) is 77 here"),
+        (python("a", LIST, CXX="./cxx"), "the compiler is g++ 99.1 here"),
+        (python("b", LIST), f"Python's prefix is {preheat.folder}/b here"),
+    ]:
+        assert result.stdout == "inductor/graph:code\n"
+        assert words in result.stderr and result.stderr.count("\n") == 1
+
+    python("a", compiles("for-77-threads"), "--update", OMP_NUM_THREADS=77)
+    assert python("a", LIST, OMP_NUM_THREADS=77).stderr == python("a", LIST).stderr == ""
+
+
+def test_a_secret_stops_the_update(run):
+    result = run(compiles("graph", "$TORCH_API_KEY"), "--update", env={"TORCH_API_KEY": "made-up"})
+
+    assert "TORCH_API_KEY" in result.stderr and "made-up" not in result.stderr
+    assert not run.bundle.exists()
+
+
+@pytest.mark.parametrize(
+    "name, tool", [("fxgraph/graph", "inductor"), ("K/__grp__k.json", "triton")]
+)
+def test_a_packed_folder_goes_to_its_tool_and_can_be_updated(run, preheat, name, tool):
+    path = preheat.folder / "made" / name
+    path.parent.mkdir(parents=True)
+    path.write_text("code\n")
+    preheat("pack", "made", "-o", run.bundle)
+
+    assert "added 1 file" in run(compiles("more"), "--update").stderr
+    assert run.files() == sorted([f"{tool}/{name}:code", "inductor/more:code"])
+
+
+def test_the_mode_decides_whether_the_bundle_is_read_and_written(run):
+    run(compiles("a", "old"), "--update")
+
+    assert run("echo $TRITON_CACHE_DIR", env={"PREHEAT_MODE": "off"}).stdout == "\n"
+    run(compiles("b"), "--update", env={"PREHEAT_MODE": "read-only"})
+    refreshed = run(f"{LIST}; {compiles('a', 'new')}", "--update", env={"PREHEAT_MODE": "refresh"})
+
+    assert refreshed.stdout == ""
+    assert run.files() == ["inductor/a:new"]
