@@ -43,6 +43,17 @@ std::string log_of(nvrtcProgram program) {
   return log.data();
 }
 
+/// NVRTC takes a byte-order mark for a stray token.
+std::string read_text(const std::filesystem::path& path) {
+  constexpr std::string_view mark = "\xEF\xBB\xBF";
+  const preheat::Bytes bytes = preheat::read_file(path);
+  // It would also take a NUL for the end, and compile what comes before it without a word.
+  if (bytes.view().find('\0') != std::string_view::npos) {
+    throw std::runtime_error(path.string() + " holds a NUL byte; save it as UTF-8 text");
+  }
+  return std::string(bytes.view().substr(bytes.view().starts_with(mark) ? mark.size() : 0));
+}
+
 /// Whatever stands in quotes or angle brackets after the word `include`. Too many do no harm.
 std::set<std::string> included_names(std::string_view text) {
   constexpr std::string_view word = "include";
@@ -59,11 +70,11 @@ void add_headers(CudaSource& source, std::string_view text, const std::filesyste
   for (const std::string& name : included_names(text)) {
     const std::filesystem::path path = folder / name;
     if (std::error_code ignored; !is_regular_file(path, ignored)) continue;
-    const preheat::Bytes header = preheat::read_file(path);
-    const auto [known, is_first] = source.headers.emplace(name, header.view());
+    const std::string header = read_text(path);
+    const auto [known, is_first] = source.headers.emplace(name, header);
     if (is_first) {
-      add_headers(source, header.view(), path.parent_path());
-    } else if (known->second != header.view()) {
+      add_headers(source, header, path.parent_path());
+    } else if (known->second != header) {
       throw std::runtime_error(fmt::format("two headers are included as {}; rename one", name));
     }
   }
@@ -72,7 +83,7 @@ void add_headers(CudaSource& source, std::string_view text, const std::filesyste
 }  // namespace
 
 CudaSource CudaSource::read(const std::filesystem::path& path) {
-  CudaSource source{std::string(preheat::read_file(path).view())};
+  CudaSource source{read_text(path)};
   add_headers(source, source.text, path.parent_path());
   return source;
 }
