@@ -1,0 +1,205 @@
+#include <atomic>
+#include <thread>
+
+#include <gmock/gmock.h>
+
+#include <preheat/core/file.hpp>
+
+#include "samples.hpp"
+#include "support/captured_log.hpp"
+#include "support/matchers.hpp"
+#include "support/scratch.hpp"
+
+namespace preheat::testing {
+namespace {
+
+using ::testing::Contains;
+using ::testing::HasSubstr;
+
+Engine sample_engine(std::string bytes = "plan") {
+  return {.bytes = std::move(bytes),
+          .input_names = {"x", "y"},
+          .output_names = {"out"},
+          .weight_name_map = {{{"w0", "layer.weight"}}},
+          .requires_output_allocator = true};
+}
+
+/// `sample_engine`, as a cache returns it for `sample_request`.
+Engine stored_engine() {
+  Engine engine = sample_engine();
+  engine.input_specs = sample_request().inputs;
+  engine.settings = sample_request().settings;
+  engine.weights = *sample_request().weights;
+  return engine;
+}
+
+Bytes golden_metadata() { return read_file(PREHEAT_TESTS_DIR "/engine/golden.metadata"); }
+
+class Engines : public ::testing::Test {
+ protected:
+  Scratch scratch;
+  ArtifactManager manager{{.dir = scratch / "cache"}};
+  EngineCache cache{manager};
+  Graph graph = sample_graph();
+  EngineRequest request = sample_request();
+  std::atomic<int> builds = 0;
+  std::function<Engine()> build = [this] {
+    ++builds;
+    return sample_engine();
+  };
+};
+
+TEST_F(Engines, AnotherProcessGetsAllThatWasInserted) {
+  EXPECT_FALSE(cache.check(graph, request));
+  EXPECT_TRUE(cache.insert(graph, request, sample_engine()));
+
+  ArtifactManager later({.dir = scratch / "cache"});
+  const auto hit = EngineCache(later).check(sample_graph({}, "renamed_"), request);
+  ASSERT_TRUE(hit);
+  EXPECT_TRUE(*hit == stored_engine());
+  EXPECT_FALSE(hit->needs_refit);
+  EXPECT_FALSE(cache.check(sample_graph({.swapped = true}), request));
+}
+
+TEST_F(Engines, OtherWeightsMissUnlessTheEngineIsRefittable) {
+  for (const bool refittable : {false, true}) {
+    request = sample_request();
+    request.refittable = refittable;
+    EXPECT_FALSE(cache.get_or_build(graph, request, build).needs_refit);
+    EXPECT_FALSE(cache.check(graph, request).value().needs_refit);
+
+    request.weights = sha256("other weights");
+    EXPECT_EQ(cache.check(graph, request).has_value(), refittable);
+    EXPECT_EQ(cache.get_or_build(graph, request, build).needs_refit, refittable);
+  }
+  EXPECT_EQ(builds, 3);
+}
+
+TEST_F(Engines, OneOfManyThreadsBuilds) {
+  {
+    std::vector<std::jthread> threads(8);
+    for (auto& thread : threads) {
+      thread = std::jthread(
+          [&] { EXPECT_TRUE(cache.get_or_build(graph, request, build) == stored_engine()); });
+    }
+  }
+  EXPECT_EQ(builds, 1);
+}
+
+TEST_F(Engines, AFailedBuildStoresNothing) {
+  const auto fail = []() -> Engine { throw std::logic_error("out of workspace"); };
+  EXPECT_THROW(cache.get_or_build(graph, request, fail), std::logic_error);
+  EXPECT_FALSE(cache.check(graph, request));
+}
+
+TEST_F(Engines, AHitThatTheRuntimeRefusesIsBuiltAgain) {
+  cache.insert(graph, request, sample_engine("stale"));
+  const auto loads = [](const Engine& engine) { return engine.bytes.view() != "stale"; };
+  EXPECT_FALSE(cache.check(graph, request, loads));
+  EXPECT_EQ(cache.get_or_build(graph, request, build, loads).bytes.view(), "plan");
+  EXPECT_EQ(cache.check(graph, request).value().bytes.view(), "plan");
+}
+
+TEST_F(Engines, AnEntryThatIsNoEngineIsAMissAndIsReplaced) {
+  manager.put(ArtifactType::engine, *engine_key(graph, request), Bytes::copy_of("bare bytes"));
+  const CapturedLog log;
+  EXPECT_FALSE(cache.check(graph, request));
+  EXPECT_THAT(log.lines(), Contains(HasSubstr("not written by an EngineCache")));
+  cache.get_or_build(graph, request, build);
+  EXPECT_TRUE(cache.check(graph, request));
+}
+
+TEST_F(Engines, AnUncacheableGraphIsBuiltEveryTimeWithAWarning) {
+  graph.add({.name = "call", .target = "apply", .args = {Value::opaque("Closure")}});
+  const CapturedLog log;
+  EXPECT_FALSE(cache.insert(graph, request, sample_engine()));
+  EXPECT_FALSE(cache.check(graph, request));
+  EXPECT_TRUE(cache.get_or_build(graph, request, build) == stored_engine());
+  cache.get_or_build(graph, request, build);
+  EXPECT_EQ(builds, 2);
+  EXPECT_TRUE(manager.list(ArtifactType::engine).empty());
+  EXPECT_THAT(log.lines(), Contains(HasSubstr("Closure")));
+}
+
+TEST_F(Engines, TravelInBundles) {
+  cache.insert(graph, request, sample_engine());
+  manager.save(scratch / "engines.preheat");
+
+  ArtifactManager loading({.dir = scratch / "loading"});
+  loading.load(scratch / "engines.preheat");
+  EXPECT_TRUE(EngineCache(loading).check(graph, request).value() == stored_engine());
+
+  ArtifactManager mounting({.dir = scratch / "mounting"});
+  mounting.mount(scratch / "engines.preheat");
+  EXPECT_TRUE(EngineCache(mounting).check(graph, request).value() == stored_engine());
+}
+
+TEST_F(Engines, TheLeastRecentlyUsedIsEvicted) {
+  ArtifactManager bounded({.dir = scratch / "bounded", .max_size = 250'000});
+  EngineCache small(bounded);
+  const auto variant = [](int factor) { return sample_graph({.factor = factor}); };
+  const Engine engine = sample_engine(random_bytes(100'000));
+  small.insert(variant(1), request, engine);
+  small.insert(variant(2), request, engine);
+  small.check(variant(1), request);
+  small.insert(variant(3), request, engine);
+  EXPECT_TRUE(small.check(variant(1), request));
+  EXPECT_FALSE(small.check(variant(2), request));
+}
+
+TEST_F(Engines, TheManagerExplainsTheirMisses) {
+  cache.insert(graph, request, sample_engine());
+  request.compiler_version = "10.4";
+  EXPECT_EQ(manager.explain(ArtifactType::engine, *engine_key(graph, request)).to_string(),
+            "model was cached with compiler_version=10.3, not 10.4");
+}
+
+TEST(EngineFormat, PackingCopiesNoneOfTheEnginesBytes) {
+  const Engine engine = stored_engine();
+  const Entry entry = EngineCache::pack("key", engine);
+  EXPECT_EQ(entry.content.data(), engine.bytes.data());
+  EXPECT_EQ(EngineCache::unpack(entry).bytes.data(), engine.bytes.data());
+}
+
+TEST(EngineFormat, IsAsInTheGoldenFile) {
+  const Entry golden{"key", Bytes::copy_of("plan"), golden_metadata()};
+  EXPECT_TRUE(EngineCache::unpack(golden) == stored_engine());
+  EXPECT_EQ(EngineCache::pack("key", stored_engine()).metadata, golden.metadata);
+}
+
+TEST(EngineFormat, MetadataThatIsCutShortIsRefused) {
+  const Bytes whole = golden_metadata();
+  for (std::size_t size = 0; size < whole.size(); ++size) {
+    EXPECT_THROW(EngineCache::unpack({"key", {}, whole.slice(0, size)}), Error) << size;
+  }
+}
+
+/// The metadata of a release that has one more field.
+struct LaterMetadata : detail::EngineMetadata {
+  int profile_count = 1;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned version) {
+    EngineMetadata::serialize(archive, version);
+    if (version >= 1) archive & profile_count;
+  }
+};
+
+}  // namespace
+}  // namespace preheat::testing
+
+BOOST_CLASS_VERSION(preheat::testing::LaterMetadata, 1)
+
+namespace preheat::testing {
+
+TEST(EngineFormat, AFieldCanBeAddedWithoutLosingOldEntries) {
+  const Bytes golden = golden_metadata();
+  const auto later = decode<LaterMetadata>(golden.slice(8));
+  EXPECT_EQ(later.engine.input_names, stored_engine().input_names);
+  EXPECT_EQ(later.profile_count, 1);
+
+  const Entry newer{"key", {}, std::string(golden.view().substr(0, 8)) + encode(later)};
+  EXPECT_THAT([&] { EngineCache::unpack(newer); }, fails_with(ErrorCode::unsupported_version));
+}
+
+}  // namespace preheat::testing
