@@ -4,7 +4,7 @@
 #include <string>
 
 #include <boost/serialization/nvp.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace preheat {
 
