@@ -76,21 +76,31 @@ ArtifactManager::Parts::Parts(const Config& config)
       trust(settings.trust),
       disk(open_disk_cache(settings)),
       counters(folder_of(disk), writes(settings.mode)),
-      tiers(settings.mode, disk ? &*disk : nullptr, counters),
+      tiers(settings, disk ? &*disk : nullptr, counters),
       locks(writes(settings.mode) ? folder_of(disk) : std::nullopt) {}
 
 std::optional<Entry> ArtifactManager::Parts::find(ArtifactType type, const Key& key,
-                                                  const AcceptEntry& accept,
-                                                  Tiers::Attempt attempt) {
+                                                  const AcceptEntry& accept, Tiers::Attempt attempt,
+                                                  std::unique_ptr<Lease>* lease) {
   if (const auto listed = list.content_of(type, key); listed && settings.mode != Mode::refresh) {
     if (!accept || accept(*listed)) return *listed;
     list.remove(type, key);
   }
-  auto hit = tiers.find(type, key, accept, attempt);
+  auto hit = tiers.find(type, key, accept, attempt, lease);
   if (!hit) return std::nullopt;
-  list.add_hit(type, hit->entry, *hit->store);
+  hit->store ? list.add_hit(type, hit->entry, *hit->store) : list.add_unstored(type, hit->entry);
   trace("hit", type, hit->entry);
   return std::move(hit->entry);
+}
+
+bool ArtifactManager::Parts::keep(ArtifactType type, Entry& entry, const AcceptEntry& accept,
+                                  Lease* lease) {
+  check_content(type, entry);
+  if (settings.mode == Mode::off) return false;
+  Store* store = tiers.share(type, entry, accept, lease);
+  store ? list.add_stored(type, entry, *store) : list.add_unstored(type, entry);
+  trace(store ? "stored" : "did not store", type, entry);
+  return store != nullptr;
 }
 
 ArtifactManager& ArtifactManager::global() {
@@ -142,12 +152,14 @@ std::optional<Entry> ArtifactManager::get_entry(ArtifactType type, const Key& ke
 }
 
 bool ArtifactManager::put_entry(ArtifactType type, const Entry& entry) {
-  check_content(type, entry);
-  if (settings().mode == Mode::off) return false;
-  Store* store = parts_->tiers.put(type, entry);
-  store ? parts_->list.add_stored(type, entry, *store) : parts_->list.add_unstored(type, entry);
-  trace(store ? "stored" : "did not store", type, entry);
-  return store != nullptr;
+  Entry kept = entry;
+  const bool is_stored = parts_->keep(type, kept);
+  if (type == ArtifactType::autotune && kept.content != entry.content) {
+    parts_->tuning_overruled.warn(
+        "the remote's earlier tuning result for {} is kept; PREHEAT_MODE=refresh replaces it",
+        detail::quote(entry.key.text()));
+  }
+  return is_stored;
 }
 
 Entry ArtifactManager::get_or_compile_entry(ArtifactType type, const Key& key,
@@ -157,17 +169,21 @@ Entry ArtifactManager::get_or_compile_entry(ArtifactType type, const Key& key,
   if (auto hit = parts_->find(type, key, usable, Tiers::Attempt::first)) return std::move(*hit);
 
   std::optional<detail::CompileTurn> turn;
+  std::unique_ptr<Lease> lease;
   if (parts_->tiers.reads()) {
     turn.emplace(parts_->locks, type, key, settings().compile_wait);
-    if (auto hit = get_entry(type, key, usable))
-      return std::move(*hit);  // compiled while we waited
+    // A caller who goes without the lock might otherwise wait for its own lease.
+    auto* const wanted = turn->is_exclusive() ? &lease : nullptr;
+    auto hit = parts_->find(type, key, usable, Tiers::Attempt::last, wanted);
+    if (hit) return std::move(*hit);  // compiled elsewhere, perhaps while we waited
+    explain_miss(*this, type, key);
   }
 
   const auto start = std::chrono::steady_clock::now();
   Entry entry = compile();
   entry.key = key;
   entry.compile_time = std::chrono::steady_clock::now() - start;
-  put_entry(type, entry);
+  parts_->keep(type, entry, usable, lease.get());
   return entry;
 }
 

@@ -18,7 +18,13 @@ class ArtifactManager::Parts {
 
   /// A hit from the list or a tier, which is then listed.
   std::optional<Entry> find(ArtifactType type, const Key& key, const AcceptEntry& accept,
-                            detail::Tiers::Attempt attempt);
+                            detail::Tiers::Attempt attempt,
+                            std::unique_ptr<Lease>* lease = nullptr);
+
+  /// Stores, shares and lists the entry, as `Tiers::share` leaves it. Returns whether the type's
+  /// store took it.
+  bool keep(ArtifactType type, Entry& entry, const AcceptEntry& accept = {},
+            Lease* lease = nullptr);
 
   /// The disk cache, if it is the type's store.
   DiskCache* disk_of(ArtifactType type) {
@@ -32,6 +38,7 @@ class ArtifactManager::Parts {
   detail::Tiers tiers;
   detail::LockTable locks;
   detail::ArtifactList list;
+  detail::WarnOnce tuning_overruled;
 };
 
 }  // namespace preheat

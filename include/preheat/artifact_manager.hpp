@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include <preheat/bundle/cache_info.hpp>
@@ -92,6 +93,19 @@ class ArtifactManager {
 
   /// Serves hits from the bundle where it lies. Of several, the last one mounted is asked first.
   CacheInfo mount(const std::filesystem::path& path);
+
+  // The remote tier. docs/deployment.md describes it.
+
+  /// Makes the store the last tier, for all types. `remote::attach` calls this.
+  void set_remote(std::shared_ptr<Store> store);
+
+  /// Copies the entries that this machine lacks from the remote to the type's store, in few round
+  /// trips. Returns the keys that it still lacks. Lists nothing.
+  std::vector<Key> prefetch(ArtifactType type, std::span<const Key> keys);
+
+  /// Waits for queued uploads, as the manager's end and the program's exit do. Returns false if
+  /// some remain after `Settings::upload_wait`.
+  bool flush_uploads();
 
   // Stores and settings.
 

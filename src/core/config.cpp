@@ -106,6 +106,8 @@ Settings Settings::from(const Config& config) {
   decide(settings.bundles, config.bundles, "PREHEAT_BUNDLES", parse_paths);
   decide(settings.trust, config.trust, "PREHEAT_TRUST", parse_paths);
   decide(settings.remote, config.remote, "PREHEAT_REMOTE", parse_text);
+  decide(settings.remote_mode, config.remote_mode, "PREHEAT_REMOTE_MODE", parse_mode);
+  decide(settings.upload_wait, config.upload_wait, "PREHEAT_UPLOAD_WAIT", parse_duration);
   decide(settings.heuristic_collect, config.heuristic_collect, "PREHEAT_HEURISTIC_COLLECT",
          parse_names);
   decide(settings.heuristic_use, config.heuristic_use, "PREHEAT_HEURISTIC_USE", parse_names);

@@ -33,6 +33,8 @@ struct Config {
   std::optional<std::vector<std::filesystem::path>> bundles{};  ///< PREHEAT_BUNDLES
   std::optional<std::vector<std::filesystem::path>> trust{};    ///< PREHEAT_TRUST
   std::optional<std::string> remote{};                          ///< PREHEAT_REMOTE
+  std::optional<Mode> remote_mode{};                            ///< PREHEAT_REMOTE_MODE
+  std::optional<std::chrono::milliseconds> upload_wait{};       ///< PREHEAT_UPLOAD_WAIT
   std::optional<std::vector<std::string>> heuristic_collect{};  ///< PREHEAT_HEURISTIC_COLLECT
   std::optional<std::vector<std::string>> heuristic_use{};      ///< PREHEAT_HEURISTIC_USE
 };
@@ -60,6 +62,9 @@ struct Settings {
   std::vector<std::filesystem::path> bundles{};
   std::vector<std::filesystem::path> trust{};
   std::string remote{};
+  /// Narrows `mode` for the remote tier.
+  Mode remote_mode = Mode::on;
+  std::chrono::milliseconds upload_wait = std::chrono::seconds(30);
   std::vector<std::string> heuristic_collect{};
   std::vector<std::string> heuristic_use{};
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string_view>
 #include <utility>
@@ -35,6 +36,19 @@ template <class... Args>
 void warn(fmt::format_string<Args...> message, Args&&... args) {
   log(LogLevel::warn, message, std::forward<Args>(args)...);
 }
+
+/// Warns of the first trouble of one kind. Later ones go to the debug log.
+class WarnOnce {
+ public:
+  template <class... Args>
+  void warn(fmt::format_string<Args...> message, Args&&... args) {
+    log(warned_.exchange(true) ? LogLevel::debug : LogLevel::warn, message,
+        std::forward<Args>(args)...);
+  }
+
+ private:
+  std::atomic<bool> warned_ = false;
+};
 
 }  // namespace detail
 }  // namespace preheat

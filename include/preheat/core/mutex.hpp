@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
 
 namespace preheat::detail {
 
@@ -28,5 +29,12 @@ class Mutex {
 
 /// Changes in a forked child, so that it can tell its own state from what it inherited.
 std::uint64_t fork_generation() noexcept;
+
+/// Lets go of an object without destroying it. That is all that a forked child can do with its
+/// parent's threads and connections.
+template <class T>
+void abandon(std::unique_ptr<T>& inherited) noexcept {
+  [[maybe_unused]] const T* const left = inherited.release();
+}
 
 }  // namespace preheat::detail

@@ -36,6 +36,9 @@ class CompileTurn {
   CompileTurn& operator=(const CompileTurn&) = delete;
   ~CompileTurn() { turns().pop_back(); }
 
+  /// False if it went ahead without the lock.
+  bool is_exclusive() const noexcept { return hold_ != nullptr; }
+
   static std::string turns_for_children() {
     std::string text;
     for (const std::uint64_t number : turns()) text += std::to_string(number) + ',';

@@ -1,11 +1,25 @@
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include <preheat/core/artifact.hpp>
 
 namespace preheat {
+
+/// The turn to compile one key, among all who share a store. It ends with this object, or lapses
+/// soon after its holder dies. It must not outlive its store.
+class Lease {
+ public:
+  virtual ~Lease() = default;
+
+  /// Says that no entry will come, so that those who wait compile at once and not one by one.
+  virtual void waive() noexcept {}
+};
+
+enum class PutResult { stored, declined, already_there };
 
 /// A place that holds entries by type and key: a disk cache, a bundle, a server, or your own.
 ///
@@ -33,6 +47,32 @@ class Store {
 
   /// Whether there is an entry, which need not be read or verified.
   virtual bool contains(ArtifactType type, const Key& key) { return peek(type, key).has_value(); }
+
+  // The rest matters only to a store that serves as the remote tier.
+
+  /// As `get` for each key, in their order. A damaged entry may count as absent.
+  virtual std::vector<std::optional<Entry>> get_many(ArtifactType type, std::span<const Key> keys) {
+    std::vector<std::optional<Entry>> entries;
+    entries.reserve(keys.size());
+    for (const Key& key : keys) entries.push_back(get(type, key));
+    return entries;
+  }
+
+  /// As `put`, unless the key has an entry. Override it if the store can do this in one step.
+  virtual PutResult put_if_absent(ArtifactType type, const Entry& entry) {
+    if (contains(type, entry.key)) return PutResult::already_there;
+    return put(type, entry) ? PutResult::stored : PutResult::declined;
+  }
+
+  virtual bool offers_leases() const { return false; }
+
+  /// Null while another holds the key's lease. Called only if the store `offers_leases`.
+  virtual std::unique_ptr<Lease> try_lease(ArtifactType /*type*/, const Key& /*key*/) {
+    return std::make_unique<Lease>();
+  }
+
+  /// Makes the calls that are in progress fail soon, so that the program can end.
+  virtual void interrupt() noexcept {}
 };
 
 }  // namespace preheat

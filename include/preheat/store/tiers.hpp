@@ -1,6 +1,6 @@
 #pragma once
 
-#include <atomic>
+#include <array>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -11,6 +11,7 @@
 #include <preheat/core/config.hpp>
 #include <preheat/core/log.hpp>
 #include <preheat/store/counters.hpp>
+#include <preheat/store/remote_tier.hpp>
 #include <preheat/store/store.hpp>
 
 namespace preheat::detail {
@@ -23,20 +24,24 @@ class Tiers {
 
   struct Hit {
     Entry entry;
-    Store* store;
+    Store* store;  ///< Null for a remote hit that this machine could not keep.
   };
 
-  /// A miss that will be looked up again is counted then.
+  /// A first attempt stays on this machine, so that only the caller who gets the compile's turn
+  /// downloads. Its miss is not counted.
   enum class Attempt { first, last };
 
   /// `disk` is null if there is no usable folder.
-  Tiers(Mode mode, Store* disk, Counters& counters)
-      : mode_(mode), disk_(disk), counters_(counters) {}
+  Tiers(const Settings& settings, Store* disk, Counters& counters)
+      : settings_(settings), disk_(disk), counters_(counters) {}
 
   void set_local(ArtifactType type, std::shared_ptr<Store> store) {
     replacements_.add(type, std::move(store));
   }
   void mount(std::shared_ptr<Store> bundle) { bundles_.add(std::move(bundle)); }
+  void set_remote(std::shared_ptr<Store> store) {
+    remotes_.add(std::move(store), settings_, counters_);
+  }
 
   /// The type's own store, or null.
   Store* local(ArtifactType type) const {
@@ -44,18 +49,30 @@ class Tiers {
     return found ? found->store.get() : disk_;
   }
 
-  bool reads() const { return preheat::reads(mode_); }
-  bool writes() const { return preheat::writes(mode_); }
+  /// The one that was set last, or null.
+  RemoteTier* remote() {
+    RemoteTier* newest = remotes_.find([](const RemoteTier&) { return true; });
+    if (newest == nullptr && !settings_.remote.empty() && settings_.remote_mode != Mode::off) {
+      unattached_.warn(
+          "PREHEAT_REMOTE is not used, since this program does not call "
+          "preheat::remote::attach");
+    }
+    return newest;
+  }
+
+  bool reads() const { return preheat::reads(settings_.mode); }
+  bool writes() const { return preheat::writes(settings_.mode); }
 
   /// The first entry that `accept` takes. What `accept` throws passes through.
-  std::optional<Hit> find(ArtifactType type, const Key& key, const Accept& accept,
-                          Attempt attempt) {
+  ///
+  /// A caller who will compile on a miss gives a `lease`, and then waits for other hosts.
+  std::optional<Hit> find(ArtifactType type, const Key& key, const Accept& accept, Attempt attempt,
+                          std::unique_ptr<Lease>* lease = nullptr) {
     if (!reads()) return std::nullopt;
     std::optional<Hit> hit;
     const auto ask = [&](Tier tier, Store& store) {
-      auto entry = guard(type, tier, Step::read, [&] {
-        return mode_ == Mode::read_only ? store.peek(type, key) : store.get(type, key);
-      });
+      auto entry = guard(type, tier, Step::read,
+                         [&] { return writes() ? store.get(type, key) : store.peek(type, key); });
       if (entry && (!accept || accept(*entry))) hit.emplace(Hit{std::move(*entry), &store});
       return hit.has_value();
     };
@@ -66,11 +83,33 @@ class Tiers {
       last = Tier::bundles;
       bundles_.find([&](const auto& bundle) { return ask(Tier::bundles, *bundle); });
     }
-    if (hit || attempt == Attempt::last) count(type, last, hit);
+    if (!hit && attempt == Attempt::first) return std::nullopt;
+    if (RemoteTier* shared = hit ? nullptr : remote(); shared && shared->reads()) {
+      last = Tier::remote;
+      auto entry = shared->find(type, key, accept);
+      if (!entry && lease) entry = shared->await(type, key, accept, *lease);
+      if (entry) hit.emplace(Hit{*entry, put(type, *entry)});
+    }
+    count(type, last, hit);
     return hit;
   }
 
-  /// The store that took the entry, or null.
+  /// As `put`, and sends the entry to the remote: at once if other hosts depend on that, or else
+  /// later. A tuning result gives way to an earlier one that `accept` takes.
+  Store* share(ArtifactType type, Entry& entry, const Accept& accept, Lease* lease) {
+    RemoteTier* shared = writes() ? remote() : nullptr;
+    const bool is_urgent = lease != nullptr || type == ArtifactType::autotune;
+    if (shared && is_urgent) {
+      const bool is_there = type == ArtifactType::autotune ? shared->agree_on(type, entry, accept)
+                                                           : shared->publish(type, entry);
+      if (lease && !is_there) lease->waive();
+    }
+    Store* store = put(type, entry);
+    if (shared && !is_urgent) shared->publish_later(type, entry, store);
+    return store;
+  }
+
+  /// Stores the entry on this machine. Returns the store that took it, or null.
   Store* put(ArtifactType type, const Entry& entry) {
     Store* store = local(type);
     if (!writes() || store == nullptr) return nullptr;
@@ -78,9 +117,8 @@ class Tiers {
                              [&] { return std::optional(store->put(type, entry)); });
     if (taken.value_or(false)) return store;
     if (taken) {
-      warn_once(Tier::local, Step::fit,
-                fmt::format("{} {} ({}) does not fit its cache, and is not stored", type,
-                            quote(entry.key.text()), format_size(entry.content.size())));
+      too_large_.warn("{} {} ({}) does not fit its cache, and is not stored", type,
+                      quote(entry.key.text()), format_size(entry.content.size()));
     }
     // What the entry should have replaced must not be served in its stead.
     quietly([&] { return store->remove(type, entry.key); });
@@ -95,6 +133,14 @@ class Tiers {
 
   bool stays(ArtifactType type, const Key& key) const {
     return quietly([&] { return local(type)->contains(type, key); });
+  }
+
+  /// Whether a tier on this machine has the key.
+  bool has(ArtifactType type, const Key& key) const {
+    const auto holds = [&](const auto& store) {
+      return store && quietly([&] { return store->contains(type, key); });
+    };
+    return holds(local(type)) || bundles_.find(holds) != nullptr;
   }
 
   /// The entry in `store`, for a save.
@@ -115,7 +161,7 @@ class Tiers {
     return all;
   }
 
-  enum class Step { read, write, fit };
+  enum class Step { read, write };
 
   /// What `call` returns, or an empty result if it throws.
   template <class Call>
@@ -124,9 +170,10 @@ class Tiers {
       return call();
     } catch (const std::exception& error) {
       counters_.add(type, tier, {.errors = 1});
-      warn_once(tier, step,
-                fmt::format("{}; {}", error.what(),
-                            step == Step::read ? "taken as a miss" : "going on without storing"));
+      failed_.at(static_cast<std::size_t>(tier))
+          .at(static_cast<std::size_t>(step))
+          .warn("{}; {}", error.what(),
+                step == Step::read ? "taken as a miss" : "going on without storing");
       return {};
     }
   }
@@ -140,15 +187,11 @@ class Tiers {
   /// Every tier before `last` missed.
   void count(ArtifactType type, Tier last, const std::optional<Hit>& hit) {
     if (last != Tier::local) counters_.add(type, Tier::local, {.misses = 1});
+    if (last == Tier::remote && !bundles_.empty())
+      counters_.add(type, Tier::bundles, {.misses = 1});
     counters_.add(
         type, last,
         hit ? Counts{.hits = 1, .time_saved = hit->entry.compile_time} : Counts{.misses = 1});
-  }
-
-  /// Later troubles of the same tier and step go to the debug log.
-  void warn_once(Tier tier, Step step, std::string_view message) {
-    const unsigned bit = 1U << (4 * static_cast<unsigned>(tier) + static_cast<unsigned>(step));
-    log((warned_.fetch_or(bit) & bit) == 0 ? LogLevel::warn : LogLevel::debug, "{}", message);
   }
 
   template <class Call>
@@ -159,12 +202,17 @@ class Tiers {
     return false;
   }
 
-  Mode mode_;
+  const Settings& settings_;
   Store* disk_;
   Counters& counters_;
   AppendOnlyList<Replacement> replacements_;
   AppendOnlyList<std::shared_ptr<Store>> bundles_;
-  std::atomic<unsigned> warned_ = 0;
+  /// By tier and step. The remote tier has its own.
+  std::array<std::array<WarnOnce, 2>, 2> failed_;
+  WarnOnce too_large_;
+  WarnOnce unattached_;
+  /// Last, since their uploads read from the other stores until they end.
+  AppendOnlyList<RemoteTier> remotes_;
 };
 
 }  // namespace preheat::detail

@@ -1,0 +1,192 @@
+#pragma once
+
+#include <exception>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include <preheat/core/config.hpp>
+#include <preheat/core/log.hpp>
+#include <preheat/core/parallel.hpp>
+#include <preheat/store/breaker.hpp>
+#include <preheat/store/counters.hpp>
+#include <preheat/store/store.hpp>
+#include <preheat/store/upload_queue.hpp>
+
+namespace preheat::detail {
+
+/// The store that hosts share. No call throws for its troubles, and none is made while it rests.
+class RemoteTier {
+ public:
+  using Accept = std::function<bool(const Entry&)>;
+
+  RemoteTier(std::shared_ptr<Store> store, const Settings& settings, Counters& counters)
+      : store_(std::move(store)),
+        reads_(preheat::reads(settings.mode) && preheat::reads(settings.remote_mode)),
+        writes_(preheat::writes(settings.mode) && preheat::writes(settings.remote_mode)),
+        compile_wait_(settings.compile_wait),
+        counters_(counters),
+        uploads_({most_queued_bytes, settings.upload_wait, [this] { store_->interrupt(); }}) {}
+
+  bool reads() const { return reads_; }
+
+  std::optional<Entry> find(ArtifactType type, const Key& key, const Accept& accept) {
+    auto entry = ask(type, [&] { return store_->get(type, key); }).value_or(std::nullopt);
+    if (entry && accept && !accept(*entry)) entry.reset();
+    return entry;
+  }
+
+  /// A result for each key.
+  std::vector<std::optional<Entry>> find_many(ArtifactType type, std::span<const Key> keys) {
+    auto entries = ask(type, [&] { return store_->get_many(type, keys); });
+    return std::move(entries).value_or(std::vector<std::optional<Entry>>(keys.size()));
+  }
+
+  /// After a miss, waits until another host has published the entry, or `lease` is this caller's.
+  /// Gives neither if there are no leases to be had.
+  std::optional<Entry> await(ArtifactType type, const Key& key, const Accept& accept,
+                             std::unique_ptr<Lease>& lease) {
+    if (!writes_ || !store_->offers_leases()) return std::nullopt;
+    std::optional<Entry> entry;
+    bool has_looked = false;
+    const auto is_over = [&] {
+      auto granted = tell(type, [&] { return store_->try_lease(type, key); });
+      if (!granted) return true;
+      lease = std::move(*granted);
+      if (lease) return true;
+      // An entry that `accept` refuses is not downloaded at every poll.
+      if (has_looked || ask(type, [&] { return store_->contains(type, key); }) != true)
+        return false;
+      has_looked = true;
+      entry = find(type, key, accept);
+      return entry.has_value();
+    };
+    if (!wait_until(compile_wait_, is_over, std::chrono::milliseconds(250))) {
+      warn(
+          "{} {} is still being compiled on another host after PREHEAT_COMPILE_WAIT, so it is "
+          "compiled here too",
+          type, quote(key.text()));
+    }
+    // The last holder may have published and left since the miss.
+    if (lease) entry = find(type, key, accept);
+    if (entry) lease.reset();
+    return entry;
+  }
+
+  /// Uploads the entry now. Returns whether the store took it.
+  bool publish(ArtifactType type, const Entry& entry) {
+    if (!writes_) return false;
+    const auto taken = tell(type, [&] { return store_->put(type, entry); });
+    if (taken == false) {
+      note_too_large(type, entry);
+      // What the entry should have replaced must not be served in its stead.
+      tell(type, [&] { return store_->remove(type, entry.key); });
+    }
+    return taken == true;
+  }
+
+  /// Uploads the entry now, unless there is one that `accept` takes. That one then takes its
+  /// place. Returns whether `entry` is what all hosts will get.
+  bool agree_on(ArtifactType type, Entry& entry, const Accept& accept) {
+    if (!writes_) return false;
+    // With no reads, the mode is `refresh`, which is the way to replace a result.
+    if (reads_) {
+      const auto result = tell(type, [&] { return store_->put_if_absent(type, entry); });
+      if (result == PutResult::declined) note_too_large(type, entry);
+      if (result != PutResult::already_there) return result == PutResult::stored;
+      const auto first = ask(type, [&] { return store_->get_many(type, {&entry.key, 1}).at(0); });
+      if (!first) return false;
+      if (*first && (!accept || accept(**first))) {
+        entry = **first;
+        return true;
+      }
+    }
+    return publish(type, entry);
+  }
+
+  /// Queues the upload. The entry is read back from `local` when its time comes, or else copied:
+  /// the caller's content may map a file that the next compile overwrites.
+  void publish_later(ArtifactType type, const Entry& entry, Store* local) {
+    if (!writes_) return;
+    constexpr std::uint64_t overhead = 1024;
+    const std::uint64_t bytes = overhead + entry.key.record().size() +
+                                (local ? 0 : entry.content.size() + entry.metadata.size());
+    Entry held{entry.key};
+    if (local == nullptr && bytes <= most_queued_bytes) {
+      held = {entry.key, Bytes::copy_of(entry.content.view()),
+              Bytes::copy_of(entry.metadata.view()), entry.compile_time};
+    }
+    if (!uploads_.push({[=, this] { upload(type, held, local); }, bytes})) {
+      queue_full_.warn("the queue of uploads has no room for {} {}, which stays local", type,
+                       quote(entry.key.text()));
+    }
+  }
+
+  bool flush(std::chrono::milliseconds patience) { return uploads_.flush(patience); }
+
+ private:
+  static constexpr std::uint64_t most_queued_bytes = 256 << 20;
+
+  void upload(ArtifactType type, const Entry& held, Store* local) noexcept try {
+    if (const auto entry = local ? local->peek(type, held.key) : held) publish(type, *entry);
+  } catch (const std::exception& error) {
+    log(LogLevel::debug, "nothing to upload: {}", error.what());
+  }
+
+  /// What a read returns; nothing if it fails or is not made.
+  template <class Call>
+  std::optional<std::invoke_result_t<Call>> ask(ArtifactType type, Call call) {
+    return through(lookups_, type, call);
+  }
+
+  /// The same for a write. A full server still serves hits, so writes rest on their own, unless
+  /// lookups fail too.
+  template <class Call>
+  std::optional<std::invoke_result_t<Call>> tell(ArtifactType type, Call call) {
+    return through(lookups_.is_failing() ? lookups_ : changes_, type, call);
+  }
+
+  template <class Call>
+  std::optional<std::invoke_result_t<Call>> through(Breaker& breaker, ArtifactType type,
+                                                    Call call) {
+    const auto start = Breaker::Clock::now();
+    if (!breaker.admits(start)) return std::nullopt;
+    try {
+      std::optional<std::invoke_result_t<Call>> result(std::in_place, call());
+      breaker.succeeded();
+      return result;
+    } catch (const std::exception& failure) {
+      // A bad value is one entry's fault, and the next upload mends it.
+      const auto* error = dynamic_cast<const Error*>(&failure);
+      const bool is_outage = error == nullptr || error->code() == ErrorCode::io;
+      is_outage ? breaker.failed(start, Breaker::Clock::now()) : breaker.succeeded();
+      counters_.add(type, Tier::remote, {.errors = 1});
+      (is_outage ? outage_ : bad_value_).warn("{}; going on without it", failure.what());
+      return std::nullopt;
+    }
+  }
+
+  void note_too_large(ArtifactType type, const Entry& entry) {
+    too_large_.warn("{} {} ({}) is too large for the remote, and stays local", type,
+                    quote(entry.key.text()), format_size(entry.content.size()));
+  }
+
+  std::shared_ptr<Store> store_;
+  bool reads_;
+  bool writes_;
+  std::chrono::milliseconds compile_wait_;
+  Counters& counters_;
+  Breaker lookups_;
+  Breaker changes_;
+  WarnOnce outage_;
+  WarnOnce bad_value_;
+  WarnOnce too_large_;
+  WarnOnce queue_full_;
+  /// Last, since its uploads use the rest until it ends.
+  UploadQueue uploads_;
+};
+
+}  // namespace preheat::detail

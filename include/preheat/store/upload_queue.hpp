@@ -1,0 +1,44 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+namespace preheat::detail {
+
+/// Uploads that a thread runs in order, off the compile's path.
+/// A forked child starts with none.
+///
+/// The queue's end, or the program's if that comes first, waits for them within a time limit.
+class UploadQueue {
+ public:
+  struct Upload {
+    std::function<void()> run;  ///< Must not throw.
+    std::uint64_t bytes;        ///< The memory that it holds while it waits.
+  };
+
+  struct Options {
+    std::uint64_t most_bytes;
+    std::chrono::milliseconds final_wait;
+    /// Makes the upload that is in progress end soon.
+    std::function<void()> interrupt;
+  };
+
+  explicit UploadQueue(Options options);
+  ~UploadQueue();
+  UploadQueue(const UploadQueue&) = delete;
+  UploadQueue& operator=(const UploadQueue&) = delete;
+
+  /// Returns false if there is no room. Never waits.
+  bool push(Upload upload);
+
+  /// Returns false if uploads remain after `patience`.
+  bool flush(std::chrono::milliseconds patience);
+
+ private:
+  class State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace preheat::detail
