@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.25)
 project(preheat VERSION 0.1.0 DESCRIPTION "A cache for compile artifacts" LANGUAGES CXX)
 
 option(PREHEAT_BUILD_CLI "Build the preheat command" ${PROJECT_IS_TOP_LEVEL})
+set(PREHEAT_BUILD_REMOTE AUTO CACHE STRING
+    "Build preheat::remote: ON, OFF, or AUTO for wherever hiredis and libcurl are installed")
 option(PREHEAT_BUILD_EXAMPLES "Build the examples" OFF)
 option(PREHEAT_BUILD_TESTS "Build the tests" OFF)
 option(PREHEAT_BUILD_BENCH "Build the benchmarks" OFF)

@@ -9,6 +9,12 @@ install(DIRECTORY docs TYPE DOC)
 install(TARGETS preheat EXPORT preheat-targets)
 install(EXPORT preheat-targets NAMESPACE preheat:: DESTINATION ${package_dir})
 
+if(TARGET preheat::remote)
+  set_target_properties(preheat_remote PROPERTIES INSTALL_RPATH "$ORIGIN")
+  install(TARGETS preheat_remote EXPORT preheat-remote-targets)
+  install(EXPORT preheat-remote-targets NAMESPACE preheat:: DESTINATION ${package_dir})
+endif()
+
 write_basic_package_version_file(preheat-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES cmake/preheat-config.cmake cmake/dependencies.cmake
               ${PROJECT_BINARY_DIR}/preheat-config-version.cmake

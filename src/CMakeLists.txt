@@ -1,16 +1,22 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
 list(FILTER sources EXCLUDE REGEX "^(cli|remote)/")
 
-add_library(preheat ${sources})
-add_library(preheat::preheat ALIAS preheat)
-preheat_set_warnings(preheat)
-set_target_properties(preheat PROPERTIES
-  POSITION_INDEPENDENT_CODE ON
-  VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+# Adds a library made of `sources`, which users know as `preheat::NAME`.
+function(preheat_add_library target name)
+  add_library(${target} ${ARGN})
+  add_library(preheat::${name} ALIAS ${target})
+  preheat_set_warnings(${target})
+  set_target_properties(${target} PROPERTIES
+    EXPORT_NAME ${name}
+    POSITION_INDEPENDENT_CODE ON
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  # Position-independent code would otherwise not be inlined within the library.
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+endfunction()
+
+preheat_add_library(preheat preheat ${sources})
 target_compile_features(preheat PUBLIC cxx_std_20)
-# Position-independent code would otherwise not be inlined within the library.
-target_compile_options(preheat PRIVATE -fno-semantic-interposition)
 target_include_directories(preheat PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
@@ -30,6 +36,9 @@ if(PREHEAT_XXHASH_DISPATCH)
   target_compile_definitions(preheat PRIVATE PREHEAT_XXHASH_DISPATCH)
 endif()
 
+if(PREHEAT_BUILD_REMOTE)
+  add_subdirectory(remote)
+endif()
 if(PREHEAT_BUILD_CLI)
   add_subdirectory(cli)
 endif()

@@ -7,3 +7,7 @@ set_target_properties(preheat_cli PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_definitions(preheat_cli PRIVATE PREHEAT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(preheat_cli PRIVATE CLI11::CLI11)
+if(TARGET preheat::remote)
+  target_link_libraries(preheat_cli PRIVATE preheat::remote)
+  target_compile_definitions(preheat_cli PRIVATE PREHEAT_HAS_REMOTE)
+endif()

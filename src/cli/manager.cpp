@@ -4,10 +4,18 @@
 
 #include <preheat/store/disk_cache.hpp>
 
+#ifdef PREHEAT_HAS_REMOTE
+#include <preheat/remote/remote.hpp>
+#endif
+
 namespace preheat::cli {
 
 std::unique_ptr<ArtifactManager> make_manager(const Config& config) {
-  return std::make_unique<ArtifactManager>(config);
+  auto manager = std::make_unique<ArtifactManager>(config);
+#ifdef PREHEAT_HAS_REMOTE
+  remote::attach(*manager);
+#endif
+  return manager;
 }
 
 std::unique_ptr<ArtifactManager> make_local_manager(Config config) {

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include <preheat/artifact_manager.hpp>
+
+/// Stores on servers. Link `preheat::remote`; docs/deployment.md describes the URLs.
+namespace preheat::remote {
+
+/// The store at a `redis://`, `s3://`, `http://` or `https://` URL. It connects on first use.
+///
+/// Throws an `Error` if the URL, or an AWS variable that it needs, is malformed or missing. No
+/// message repeats a password, token or key.
+std::shared_ptr<Store> open(std::string_view url);
+
+/// Gives the manager the remote tier that `PREHEAT_REMOTE` or its `Config` names, if any. Throws as
+/// `open` does.
+void attach(ArtifactManager& manager = ArtifactManager::global());
+
+}  // namespace preheat::remote

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <preheat/remote/pool.hpp>
+#include <preheat/remote/url.hpp>
+
+#include "redis_connection.hpp"
+
+namespace preheat::detail {
+
+/// Runs commands on one Redis database, from any thread. Nothing is ever sent twice.
+class RedisClient {
+ public:
+  RedisClient(const Link& link, const Url& url)
+      : link_(&link), host_(url.host), port_(url.port.value_or(6379)) {
+    if (!url.user.empty() && url.password.empty()) {
+      url.refuse("has a user and no password; write redis://:PASSWORD@HOST or USER:PASSWORD@HOST");
+    }
+    if (!url.user.empty()) {
+      greeting_.add({"AUTH", url.user, url.password});
+    } else if (!url.password.empty()) {
+      greeting_.add({"AUTH", url.password});
+    }
+    if (url.path.empty()) return;
+    if (!whole_number<std::uint32_t>(url.path)) {
+      url.refuse("has a path that is not a database number; give a key prefix as ?prefix=NAME");
+    }
+    greeting_.add({"SELECT", url.path});
+  }
+
+  /// A reply for each command, or up to the first that is an error.
+  std::vector<RedisReply> attempt(const RedisPipeline& commands) {
+    Deadline deadline(*link_);
+    auto connection = pool_.take();
+    while (connection && !connection->is_open()) connection = pool_.take();
+    if (!connection) connection = connect(deadline);
+    auto replies = connection->run(commands, deadline);
+    if (!ends_in_error(replies)) pool_.give_back(std::move(connection));
+    return replies;
+  }
+
+  /// A reply for each command. An error among them is thrown.
+  std::vector<RedisReply> run(const RedisPipeline& commands) {
+    auto replies = attempt(commands);
+    if (!replies.empty()) expect_success(*replies.back());
+    return replies;
+  }
+
+  void expect_success(const redisReply& reply) const {
+    if (reply.type == REDIS_REPLY_ERROR) link_->fail("answered " + quote(text_in(reply)));
+  }
+
+  const redisReply& expect(const redisReply& reply, int type) const {
+    if (reply.type != type) link_->fail("sent a reply of the wrong kind");
+    return reply;
+  }
+
+ private:
+  static bool ends_in_error(const std::vector<RedisReply>& replies) {
+    return !replies.empty() && replies.back()->type == REDIS_REPLY_ERROR;
+  }
+
+  std::unique_ptr<RedisConnection> connect(Deadline& deadline) const {
+    auto connection = std::make_unique<RedisConnection>(*link_, host_, port_);
+    // The server's own words may repeat the password.
+    if (ends_in_error(connection->run(greeting_, deadline))) {
+      link_->fail("refused the user, the password or the database number");
+    }
+    return connection;
+  }
+
+  const Link* link_;
+  std::string host_;
+  std::uint16_t port_;
+  RedisPipeline greeting_;
+  Pool<RedisConnection> pool_;
+};
+
+}  // namespace preheat::detail

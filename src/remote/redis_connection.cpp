@@ -1,0 +1,97 @@
+#include "redis_connection.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <cerrno>
+#include <new>
+#include <system_error>
+
+namespace preheat::detail {
+
+RedisPipeline& RedisPipeline::add(const std::vector<std::string_view>& words) {
+  std::vector<const char*> starts;
+  std::vector<std::size_t> sizes;
+  for (const std::string_view word : words) {
+    starts.push_back(word.data());
+    sizes.push_back(word.size());
+  }
+  char* command = nullptr;
+  const auto size =
+      redisFormatCommandArgv(&command, static_cast<int>(words.size()), starts.data(), sizes.data());
+  if (size < 0) throw std::bad_alloc();
+  const std::unique_ptr<char, decltype(&redisFreeCommand)> owner(command, redisFreeCommand);
+  bytes_.append(command, size);
+  ++size_;
+  return *this;
+}
+
+RedisConnection::RedisConnection(const Link& link, const std::string& host, std::uint16_t port)
+    : link_(&link), context_(redisConnectNonBlock(host.c_str(), port), redisFree) {
+  if (!context_) throw std::bad_alloc();
+  if (context_->err != 0) link.fail(fmt::format("cannot be reached: {}", context_->errstr));
+  fcntl(context_->fd, F_SETFD, FD_CLOEXEC);
+  // hiredis would otherwise free its buffer after each value of more than 16 KiB.
+  context_->reader->maxbuf = 4 * buffer_.size();
+}
+
+std::vector<RedisReply> RedisConnection::run(const RedisPipeline& commands, Deadline& deadline) {
+  std::vector<RedisReply> replies;
+  std::string_view unsent = commands.bytes();
+  while (replies.size() < commands.size()) {
+    if (!unsent.empty()) {
+      const std::size_t sent = send_some(unsent);
+      unsent.remove_prefix(sent);
+      deadline.moved(sent);
+    }
+    pollfd socket{context_->fd, static_cast<short>(unsent.empty() ? POLLIN : POLLIN | POLLOUT), 0};
+    poll(&socket, 1, deadline.next_wait());
+    if ((socket.revents & ~POLLOUT) == 0) continue;
+
+    deadline.moved(receive_some());
+    while (RedisReply reply = next_reply()) {
+      replies.push_back(std::move(reply));
+      if (replies.size() > commands.size()) link_->fail("sent more replies than were asked for");
+      if (replies.back()->type == REDIS_REPLY_ERROR) return replies;
+    }
+  }
+  return replies;
+}
+
+bool RedisConnection::is_open() const {
+  pollfd socket{context_->fd, POLLIN, 0};
+  return poll(&socket, 1, 0) == 0;
+}
+
+std::size_t RedisConnection::send_some(std::string_view bytes) {
+  const ssize_t count = send(context_->fd, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+  if (count >= 0) return count;
+  // A server that hangs up may have said why, which the next read will tell.
+  if (errno == EAGAIN || errno == EINTR || errno == EPIPE || errno == ECONNRESET) return 0;
+  fail(errno);
+}
+
+std::size_t RedisConnection::receive_some() {
+  const ssize_t count = recv(context_->fd, buffer_.data(), buffer_.size(), 0);
+  if (count == 0) link_->fail("hung up before its reply was complete");
+  if (count == -1 && (errno == EAGAIN || errno == EINTR)) return 0;
+  if (count == -1) fail(errno);
+  if (redisReaderFeed(context_->reader, buffer_.data(), count) != REDIS_OK) throw std::bad_alloc();
+  return count;
+}
+
+RedisReply RedisConnection::next_reply() {
+  void* reply = nullptr;
+  if (redisReaderGetReply(context_->reader, &reply) != REDIS_OK) {
+    link_->fail("does not answer as Redis does; check the host and the port");
+  }
+  if (reply == nullptr) return nullptr;
+  return {static_cast<redisReply*>(reply), freeReplyObject};
+}
+
+void RedisConnection::fail(int cause) const {
+  link_->fail("cannot be reached: " + std::generic_category().message(cause));
+}
+
+}  // namespace preheat::detail
