@@ -1,0 +1,50 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+
+#include <preheat/heuristic/context.hpp>
+#include <preheat/heuristic/metadata.hpp>
+
+namespace preheat::detail {
+class File;
+}
+
+namespace preheat::heuristic {
+
+/// How one choice did. Less is better, and infinity is a failure.
+struct Timing {
+  std::string choice{};
+  double feedback = 0;
+};
+
+/// Appends to a log in PyTorch's format, beside any number of other threads and processes.
+///
+/// It keeps no file open, so the log may be moved or removed at any time. A name or a value that
+/// the format cannot hold throws an `Error` that names it, and nothing is written.
+class LogWriter {
+ public:
+  LogWriter(const std::filesystem::path& path, Metadata metadata);
+
+  /// Throws as `append` would for this context and these choices. Touches no file.
+  void check(const Context& context, std::span<const std::string> choices) const;
+
+  /// Adds a row for each timing, in one write. Creates the log and its folder if need be, and
+  /// removes a last line that a crash cut off.
+  ///
+  /// Throws `InconsistentMetadata` if the file is a log of something else.
+  void append(const Context& context, std::span<const Timing> timings) const;
+
+ private:
+  /// A row up to its choice.
+  std::string values_of(const Context& context) const;
+  /// Makes the locked file ready for rows. Returns false if it is empty.
+  bool prepare(const detail::File& file) const;
+
+  std::string path_;
+  Metadata metadata_;
+  std::string header_;
+};
+
+}  // namespace preheat::heuristic

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <preheat/artifact_manager.hpp>
+#include <preheat/core/device.hpp>
+#include <preheat/heuristic/log_writer.hpp>
+#include <preheat/heuristic/model_cache.hpp>
+#include <preheat/heuristic/timing_reports.hpp>
+#include <preheat/store/cache_folder.hpp>
+
+namespace preheat::heuristic {
+
+/// What the heuristics of one device share: settings, models, logs and the autotuner's reports.
+/// It must outlive them, and the manager must outlive it. Safe from many threads.
+class Runtime {
+ public:
+  /// On the global manager and the first GPU.
+  static Runtime& global() {
+    static auto* const runtime = new Runtime(ArtifactManager::global());
+    return *runtime;
+  }
+
+  /// With no device named, the driver is asked for the first GPU when a heuristic that is
+  /// switched on first needs it.
+  explicit Runtime(ArtifactManager& manager, std::optional<Device> device = std::nullopt)
+      : settings_(&manager.settings()), device_(std::move(device)), models_(manager) {}
+
+  bool collects(std::string_view name) const {
+    return std::ranges::count(settings_->heuristic_collect, name) != 0;
+  }
+  bool uses(std::string_view name) const {
+    return std::ranges::count(settings_->heuristic_use, name) != 0;
+  }
+
+  const Device& device() const { return device_ ? *device_ : Device::current(); }
+  ModelCache& models() noexcept { return models_; }
+  TimingReports& reports() noexcept { return reports_; }
+
+  Metadata metadata_of(std::string name, const Context& context) const {
+    const int capability = device().compute_capability;
+    return {std::move(name),
+            device().shared_memory_per_block,
+            {capability / 10, capability % 10},
+            context.columns()};
+  }
+
+  /// `<cache>/autoheuristic/<device>/<name>.txt`. Throws an `Error` if the name is no file name.
+  std::filesystem::path log_path(const std::string& name) const {
+    if (name.empty() || name.find('/') != std::string::npos ||
+        name.find('\0') != std::string::npos) {
+      throw Error(ErrorCode::invalid_argument,
+                  "{} cannot name a heuristic's log; use a file name, with no slash",
+                  detail::quote(name));
+    }
+    return settings_->dir / "autoheuristic" / device_folder() / (name + ".txt");
+  }
+
+  /// Appends to a log in the cache folder. As with all cache traffic, a full or read-only disk
+  /// gives one warning and no exception.
+  void append_in_cache(const LogWriter& log, const Context& context,
+                       std::span<const Timing> timings) {
+    if (!writes(settings_->mode)) {
+      warn_once("the cache is off or read-only");
+    } else if (settings_->dir.empty()) {
+      warn_once("there is no cache folder; set PREHEAT_DIR");
+    } else {
+      try {
+        if (settings_->dir_is_default) detail::CacheFolder{settings_->dir, true}.create();
+        log.append(context, timings);
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::io && error.code() != ErrorCode::not_found) throw;
+        warn_once(error.what());
+      }
+    }
+  }
+
+ private:
+  std::string device_folder() const {
+    if (!device().is_gpu()) return "non_cuda_device";
+    std::string name = device().name;
+    if (name.find_first_not_of('.') == std::string::npos) {
+      return fmt::format("sm_{}", device().compute_capability);
+    }
+    std::ranges::replace_if(name, [](char c) { return c == ' ' || c == '/' || c == '\0'; }, '_');
+    return name;
+  }
+
+  void warn_once(std::string_view cause) {
+    if (!warned_.exchange(true)) detail::warn("timings are not being logged: {}", cause);
+  }
+
+  const Settings* settings_;
+  std::optional<Device> device_;
+  ModelCache models_;
+  TimingReports reports_;
+  std::atomic<bool> warned_ = false;
+};
+
+}  // namespace preheat::heuristic
