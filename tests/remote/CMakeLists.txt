@@ -1,0 +1,14 @@
+if(NOT TARGET preheat::remote)
+  return()
+endif()
+
+preheat_add_unit_tests(remote)
+target_link_libraries(remote_test PRIVATE preheat::remote)
+# test_servers.py starts each server, and runs the rest against it.
+set_property(TEST remote APPEND PROPERTY ENVIRONMENT "GTEST_FILTER=-OnServer*")
+
+preheat_add_program(rank rank.cpp)
+target_link_libraries(rank PRIVATE preheat::remote)
+target_compile_options(rank PRIVATE -O0)
+
+preheat_add_command_tests(remote_servers)
