@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <preheat/interop/cache_folder.hpp>
+#include <preheat/interop/tool_folder.hpp>
 
 namespace preheat {
 
@@ -27,14 +27,14 @@ inline FileTally pack(const std::filesystem::path& folder, const std::filesystem
     throw Error(ErrorCode::invalid_argument, "{} is not a folder", folder.string());
   }
 
-  const CacheFolder cache(folder);
+  const ToolFolder cache(folder);
   std::error_code unrelated;
   const std::string output = std::filesystem::relative(absolute(bundle), folder, unrelated);
   const std::string class_id = options.host_class ? options.host_class->id() : "";
 
   std::vector<BundleItem> items;
   bool uses_class = false;
-  for (const CacheFile& file : cache.files()) {
+  for (const ToolFile& file : cache.files()) {
     if (file.path == output) continue;
     const bool is_bound = options.host_class && file.depends_on_host;
     items.push_back(cache.item(file, is_bound ? class_id : any_host_id));

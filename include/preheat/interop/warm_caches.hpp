@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include <preheat/interop/cache_folder.hpp>
 #include <preheat/interop/private_folder.hpp>
 #include <preheat/interop/run_layout.hpp>
+#include <preheat/interop/tool_folder.hpp>
 #include <preheat/interop/unpack.hpp>
 #include <preheat/interop/update_lock.hpp>
 
@@ -61,9 +61,9 @@ class WarmCaches {
   /// bundle is signed and `options` has no signer.
   FileTally update(const SaveOptions& options = {}) {
     using namespace detail;
-    const CacheFolder cache(folder_.path());
+    const ToolFolder cache(folder_.path());
     Files fresh;
-    for (const CacheFile& file : cache.files()) {
+    for (const ToolFile& file : cache.files()) {
       if (is_in_run_layout(file.path)) fresh.emplace(file.path, &file);
     }
     if (source_) forget_those_in(*source_, cache, fresh);
@@ -88,7 +88,7 @@ class WarmCaches {
   }
 
  private:
-  using Files = std::map<std::string, const detail::CacheFile*>;
+  using Files = std::map<std::string, const detail::ToolFile*>;
 
   InductorSetup setup() const { return detail::inductor_setup(seen_by_command_, program_); }
 
@@ -101,7 +101,7 @@ class WarmCaches {
   }
 
   /// Takes out of `files` those that the bundle already gives this host.
-  void forget_those_in(const Bundle& bundle, const detail::CacheFolder& cache, Files& files) const {
+  void forget_those_in(const Bundle& bundle, const detail::ToolFolder& cache, Files& files) const {
     using namespace detail;
     PackedFiles held = files_for_run(bundle, host_class_);
     std::erase_if(held, [&](const auto& file) { return !files.contains(file.first); });
@@ -115,7 +115,7 @@ class WarmCaches {
     for (const std::string& path : same) files.erase(path);
   }
 
-  void add_items(const detail::CacheFolder& cache, const Files& files,
+  void add_items(const detail::ToolFolder& cache, const Files& files,
                  std::vector<BundleItem>& items) const {
     using namespace detail;
     const std::string class_id = host_class_.id();

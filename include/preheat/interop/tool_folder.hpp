@@ -18,7 +18,7 @@
 
 namespace preheat::detail {
 
-struct CacheFile {
+struct ToolFile {
   std::string path{};  ///< Within the folder.
   std::uint64_t size = 0;
   bool executable = false;
@@ -29,12 +29,12 @@ struct CacheFile {
 ///
 /// If the folder holds Inductor's files or a shared object, then any file may lead to native code,
 /// so all depend on the host. Triton's kernels are the exception: their keys name their GPU.
-class CacheFolder {
+class ToolFolder {
  public:
   /// Lists the folder. Links are not followed.
-  explicit CacheFolder(std::string root) : root_(std::move(root)) {
+  explicit ToolFolder(std::string root) : root_(std::move(root)) {
     list("");
-    has_inductor_files_ = std::ranges::any_of(files_, is_inductor_file, &CacheFile::path);
+    has_inductor_files_ = std::ranges::any_of(files_, is_inductor_file, &ToolFile::path);
     mark_host_dependence();
     if (!left_out_.empty()) {
       warn("left out {} in {} that {} not a whole, regular file, such as {}",
@@ -43,12 +43,12 @@ class CacheFolder {
     }
   }
 
-  const std::vector<CacheFile>& files() const noexcept { return files_; }
+  const std::vector<ToolFile>& files() const noexcept { return files_; }
   bool has_inductor_files() const noexcept { return has_inductor_files_; }
 
   /// The file's content as a bundle holds it, with no trace of where the folder is. Nothing if the
   /// file is gone.
-  std::optional<Bytes> read(const CacheFile& file) const {
+  std::optional<Bytes> read(const ToolFile& file) const {
     const auto opened = File::open_if_present(place_of(file.path), File::Access::read_quietly);
     if (!opened) return std::nullopt;
     const Bytes content = opened->contents(opened->status().size);
@@ -57,7 +57,7 @@ class CacheFolder {
 
   /// Files `file` under the class. Reading the item throws if it holds a secret. The item refers
   /// to this object and to `file`.
-  BundleItem item(const CacheFile& file, std::string_view class_id) const {
+  BundleItem item(const ToolFile& file, std::string_view class_id) const {
     const Key key = PackedKey{class_id, file.path}.text();
     const auto read_entry = [this, &file, key]() -> std::optional<Entry> {
       const auto content = read(file);
@@ -111,14 +111,14 @@ class CacheFolder {
 
   void mark_host_dependence() {
     std::set<std::string> kernel_folders;
-    for (const CacheFile& file : files_) {
+    for (const ToolFile& file : files_) {
       if (is_triton_group(file.path) || file.path.starts_with("triton/")) {
         kernel_folders.insert(parent_of(file.path));
       }
     }
 
     std::set<std::string> native_folders;
-    std::erase_if(files_, [&](const CacheFile& file) {
+    std::erase_if(files_, [&](const ToolFile& file) {
       // Triton names its files by their kind, so most need not be opened.
       const std::string folder = parent_of(file.path);
       if (kernel_folders.contains(folder) && !file.path.ends_with(".so")) return false;
@@ -129,14 +129,14 @@ class CacheFolder {
     });
 
     if (!has_inductor_files_ && native_folders.empty()) return;
-    for (CacheFile& file : files_) {
+    for (ToolFile& file : files_) {
       const std::string folder = parent_of(file.path);
       file.depends_on_host = !kernel_folders.contains(folder) || native_folders.contains(folder);
     }
   }
 
   std::string root_;
-  std::vector<CacheFile> files_;
+  std::vector<ToolFile> files_;
   std::vector<std::string> left_out_;
   bool has_inductor_files_ = false;
   SecretGuard secrets_;
