@@ -26,12 +26,14 @@ nlohmann::ordered_json host_classes_json(const Bundle& bundle) {
 }
 
 void print_host_classes(const Bundle& bundle) {
-  std::vector<std::vector<std::string>> rows = {{"host class", "files", "size", ""}};
+  std::vector<std::vector<std::string>> rows = {{"host class", "files", "size", "for"}};
   const std::string own_id = HostClass::current().id();
   for (const auto& [id, packed] : host_classes(bundle)) {
-    const std::string hosts = packed.host_class ? packed.host_class->summary() : "";
+    std::string hosts = id == detail::any_host_id ? "every host" : "unknown hosts";
+    if (packed.host_class) hosts = packed.host_class->summary();
+    if (id == own_id) hosts += " (this host)";
     rows.push_back({detail::quote_if_needed(id), detail::format_count(packed.files.count),
-                    format_size(packed.files.size), hosts + (id == own_id ? " (this host)" : "")});
+                    format_size(packed.files.size), hosts});
   }
   if (rows.size() == 1) return;
   fmt::print("\n");

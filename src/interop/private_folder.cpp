@@ -40,6 +40,16 @@ bool is_abandoned(const std::filesystem::path& folder) {
   return std::chrono::system_clock::now() - status->modified > 168h;
 }
 
+void sweep_private_folders(const std::filesystem::path& parent) try {
+  for (const std::string& name : list_folder(parent)) {
+    if (name.starts_with(private_folder_prefix) && is_abandoned(parent / name)) {
+      remove_private_folder(parent / name);
+    }
+  }
+} catch (const Error& error) {
+  log(LogLevel::info, "cannot clean up after earlier runs: {}", error.what());
+}
+
 std::string make_private_folder() {
   const std::filesystem::path parent =
       std::filesystem::absolute(environment("TMPDIR").value_or("/tmp"));
@@ -48,11 +58,7 @@ std::string make_private_folder() {
     throw Error(ErrorCode::io, "{} is mounted noexec; set TMPDIR to another folder",
                 parent.string());
   }
-  for (const std::string& name : list_folder(parent)) {
-    if (name.starts_with(private_folder_prefix) && is_abandoned(parent / name)) {
-      remove_private_folder(parent / name);
-    }
-  }
+  sweep_private_folders(parent);
   std::string path = parent / fmt::format("{}XXXXXX", private_folder_prefix);
   if (mkdtemp(path.data()) == nullptr) throw_errno("make a folder in", parent);
   return path;

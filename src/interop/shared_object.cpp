@@ -16,11 +16,8 @@ SharedObject examine_shared_object(const std::string& path) {
   const bool is_shared = std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
                          header.e_type == ET_DYN && header.e_machine != EM_CUDA &&
                          header.e_machine != EM_AMDGPU;
-  if (!is_shared) {
-    const std::string_view name = std::string_view(path).substr(path.rfind('/') + 1);
-    const bool is_so_named = name.ends_with(".so") || name.find(".so.") != std::string_view::npos;
-    return is_so_named ? SharedObject::whole : SharedObject::no;
-  }
+  if (!is_shared) return is_named_as_shared_object(path) ? SharedObject::whole : SharedObject::no;
+
   // Linkers put the table of sections at the end.
   const std::uint64_t end = header.e_shoff + std::uint64_t{header.e_shnum} * header.e_shentsize;
   const bool is_cut = header.e_ident[EI_CLASS] == ELFCLASS64 && end > file->status().size;

@@ -86,7 +86,7 @@ def test_links_and_pipes_are_left_out_with_a_warning(preheat, tmp_path):
     (tmp_path / "in/folder").symlink_to("../private")
     os.mkfifo(tmp_path / "in/pipe")
 
-    assert "left out 3 " in preheat("pack", "in", "-o", "b").stderr
+    assert "3 of the items" in preheat("pack", "in", "-o", "b").stderr
     assert carry(preheat, {}) == {"a": b"1"}
 
 

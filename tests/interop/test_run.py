@@ -200,6 +200,9 @@ def test_a_signed_bundle_is_updated_only_with_a_key(run, preheat):
     run(compiles("b"), "--update", "--key", "ci", env=trusting)
     assert run.files(env=trusting) == ["inductor/a:code", "inductor/b:code"]
 
+    run.bundle.unlink()
+    assert "next run will refuse" in run(compiles("a"), "--update", env=trusting).stderr
+
 
 @pytest.mark.parametrize(
     "name", ["ATEN_CPU_CAPABILITY", "TORCHINDUCTOR_VEC_ISA_OK", "TORCHINDUCTOR_CPP_MARCH"]

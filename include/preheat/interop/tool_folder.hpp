@@ -37,9 +37,8 @@ class ToolFolder {
     has_inductor_files_ = std::ranges::any_of(files_, is_inductor_file, &ToolFile::path);
     mark_host_dependence();
     if (!left_out_.empty()) {
-      warn("left out {} in {} that {} not a whole, regular file, such as {}",
-           left_out_.size() == 1 ? "1 item" : format_count(left_out_.size()) + " items", root_,
-           left_out_.size() == 1 ? "is" : "are each", quote(left_out_.front()));
+      warn("left out what is not a whole, regular file: {} of the items in {}, such as {}",
+           format_count(left_out_.size()), root_, quote(left_out_.front()));
     }
   }
 
@@ -121,7 +120,7 @@ class ToolFolder {
     std::erase_if(files_, [&](const ToolFile& file) {
       // Triton names its files by their kind, so most need not be opened.
       const std::string folder = parent_of(file.path);
-      if (kernel_folders.contains(folder) && !file.path.ends_with(".so")) return false;
+      if (kernel_folders.contains(folder) && !is_named_as_shared_object(file.path)) return false;
       const SharedObject kind = examine_shared_object(place_of(file.path));
       if (kind != SharedObject::no) native_folders.insert(folder);
       if (kind == SharedObject::cut_short) left_out_.push_back(file.path);

@@ -82,6 +82,10 @@ class WarmCaches {
     std::vector<BundleItem> items = latest ? latest->items() : std::vector<BundleItem>();
     add_items(cache, fresh, items);
     save_bundle(path_, items, options);
+    if (options.signer ? !trust_.allows(options.signer->public_key())
+                       : trust_.demands_signature()) {
+      warn("no trusted key has signed {}, so the next run will refuse it", path_);
+    }
     FileTally added;
     for (const auto& [path, file] : fresh) added.add(file->size);
     return added;
