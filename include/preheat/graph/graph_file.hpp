@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <preheat/graph/graph.hpp>
+
+namespace preheat {
+
+/// Reads a graph from JSON Lines, as docs/formats/graph.md describes them. Throws an `Error` that
+/// gives the line at fault, and calls the text `name`.
+Graph parse_graph(std::string_view text, std::string_view name);
+
+/// The same, from a file or a pipe.
+Graph read_graph(const std::string& path);
+
+}  // namespace preheat

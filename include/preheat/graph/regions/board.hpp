@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <preheat/graph/regions/contraction.hpp>
+#include <preheat/graph/regions/node_keys.hpp>
+
+namespace preheat::detail {
+
+/// Tells one region from all others that a search has tried. 0 is none.
+using RegionSerial = std::uint32_t;
+
+/// What the parts of one search share: the graph's structure, and which nodes are spoken for.
+struct Board {
+  struct Square {
+    NodeKey key = no_key;
+    bool is_call = false;
+    std::uint32_t source = 0;
+    NodeIndex previous = no_node;  ///< The nearest nodes that have keys.
+    NodeIndex next = no_node;
+    RegionSerial owner = 0;
+    std::uint32_t position = 0;  ///< Within its owner.
+    RegionSerial input_of = 0;   ///< The first region of a trial to take it as an input.
+    std::uint32_t input_number = 0;
+    std::uint32_t last_offer = 0;
+  };
+
+  Board(const Graph& searched, std::span<const std::optional<Sighting>> sightings)
+      : graph(searched),
+        dependencies(searched),
+        effort(dependencies.size() + dependencies.edge_count()),
+        contraction(dependencies, effort),
+        squares(dependencies.size()) {
+    const std::vector<NodeKey> keys = NodeKeyer::keys_of(graph, sightings);
+    NodeIndex previous = no_node;
+    for (NodeIndex node = 0; node < keys.size(); ++node) {
+      if (keys[node] == no_key) {
+        squares[node].is_call = graph.contains(NodeId{node}) && graph[NodeId{node}].is_call();
+        continue;
+      }
+      squares[node] = {.key = keys[node],
+                       .is_call = true,
+                       .source = sightings[node]->source,
+                       .previous = previous};
+      if (previous != no_node) squares[previous].next = node;
+      previous = node;
+    }
+    dependencies.sort_successors([this](const Dependencies::Successor& edge) {
+      return std::pair(role_of(edge), edge.node);
+    });
+  }
+  Board(const Board&) = delete;
+  Board& operator=(const Board&) = delete;
+
+  /// What matches a successor with its counterpart in another region. Successors are sorted by it.
+  std::pair<NodeKey, std::uint32_t> role_of(const Dependencies::Successor& edge) const {
+    return {squares[edge.node].key, edge.slot};
+  }
+
+  const Graph& graph;
+  Dependencies dependencies;
+  Effort effort;
+  Contraction contraction;
+  std::vector<Square> squares;
+  RegionSerial last_region = 0;
+  std::uint32_t last_offer = 0;
+};
+
+}  // namespace preheat::detail

@@ -1,0 +1,138 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <queue>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <preheat/graph/regions/lockstep.hpp>
+#include <preheat/graph/regions/step.hpp>
+
+namespace preheat::detail {
+
+/// Grows regions from equal seeds, in both directions, as far as they stay interchangeable.
+class Growth {
+ public:
+  /// A node next to the first region to refuse a step, or its counterpart if there is none.
+  struct Refusal {
+    NodeIndex node;
+    std::size_t region;
+    Obstacle obstacle;
+  };
+
+  Growth(Board& board, std::span<const NodeIndex> seeds) : board_(board), regions_(board, seeds) {
+    extend_frontier();
+    grow();
+  }
+
+  Lockstep& regions() { return regions_; }
+  const std::vector<Refusal>& refusals() const { return refusals_; }
+
+  /// Gives up the fewest regions that let the others go on, and grows those. False if none can.
+  bool narrow() {
+    std::ranges::stable_sort(stalled_, {}, &Stall::rank);
+    while (!stalled_.empty() && !board_.effort.is_exhausted()) {
+      const Step step = stalled_.back().step;
+      stalled_.pop_back();
+      // The regions have grown since the step stalled.
+      const std::vector<Obstacle> obstacles = regions_.offer(targets_of(step));
+      if (supporters(obstacles) == regions_.count()) {
+        extend_frontier();
+      } else if (is_worth_a_loss(step, obstacles)) {
+        regions_.drop(obstacles);
+        frontier_.push(step);
+      } else {
+        continue;
+      }
+      for (const Stall& stall : std::exchange(stalled_, {})) frontier_.push(stall.step);
+      grow();
+      return true;
+    }
+    return false;
+  }
+
+ private:
+  /// A step that enough of the regions could take.
+  struct Stall {
+    Step step;
+    /// More regions are better, and then keeping the two that hold a run of layers in phase.
+    std::pair<std::size_t, bool> rank;
+  };
+
+  static std::size_t supporters(std::span<const Obstacle> obstacles) {
+    return std::ranges::count(obstacles, Obstacle::none);
+  }
+
+  /// The region that proposes steps. The first and the last are the likeliest to be odd.
+  const Draft& guide() const { return regions_.drafts()[regions_.count() / 2]; }
+
+  void extend_frontier() {
+    for_each_new_step(board_, guide(), [this](const Step& step) { frontier_.push(step); });
+  }
+
+  void grow() {
+    while (!frontier_.empty() && !board_.effort.is_exhausted()) {
+      const Step step = frontier_.top();
+      frontier_.pop();
+      attempt(step);
+    }
+  }
+
+  void attempt(Step step) {
+    board_.effort.spend(1);
+    const NodeIndex guiding = step.target(board_, guide());
+    if (guiding == no_node || guide().holds(guiding)) return;
+
+    const std::vector<NodeIndex> targets = targets_of(step);
+    const auto is_from_elsewhere = [&](NodeIndex node) {
+      return node != no_node && board_.squares[node].source != board_.squares[guiding].source;
+    };
+    if (!step.postponed && std::ranges::any_of(targets, is_from_elsewhere)) {
+      step.postponed = true;
+      frontier_.push(step);
+      return;
+    }
+
+    const std::vector<Obstacle> obstacles = regions_.offer(targets);
+    const auto obstacle =
+        std::ranges::find_if(obstacles, [](auto o) { return o != Obstacle::none; });
+    if (obstacle == obstacles.end()) {
+      extend_frontier();
+    } else if (step.follows_an_edge()) {
+      const std::size_t region = obstacle - obstacles.begin();
+      refusals_.push_back(
+          {targets[region] == no_node ? guiding : targets[region], region, *obstacle});
+      if (is_worth_a_loss(step, obstacles)) {
+        const bool keeps_ends = region > 0 && obstacles.back() == Obstacle::none;
+        stalled_.push_back({step, {supporters(obstacles), keeps_ends}});
+      }
+    }
+  }
+
+  std::vector<NodeIndex> targets_of(const Step& step) const {
+    std::vector<NodeIndex> targets(regions_.count());
+    std::ranges::transform(regions_.drafts(), targets.begin(),
+                           [&](const Draft& draft) { return step.target(board_, draft); });
+    return targets;
+  }
+
+  bool is_worth_a_loss(const Step& step, std::span<const Obstacle> obstacles) const {
+    const std::size_t staying = supporters(obstacles);
+    if (regions_.length() == 1) return staying >= 2;
+    // When only the outermost region objects, the rest would cross into their neighbors' layers.
+    const Obstacle outermost =
+        step.way == Step::Way::predecessor ? obstacles.front() : obstacles.back();
+    if (staying + 1 == obstacles.size() && outermost != Obstacle::none) return false;
+    return 2 * staying > obstacles.size();
+  }
+
+  Board& board_;
+  Lockstep regions_;
+  std::priority_queue<Step, std::vector<Step>, std::greater<>> frontier_;
+  std::vector<Stall> stalled_;
+  std::vector<Refusal> refusals_;
+};
+
+}  // namespace preheat::detail

@@ -1,0 +1,152 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <preheat/graph/regions/draft.hpp>
+
+namespace preheat::detail {
+
+/// Why a region cannot take a node.
+enum class Obstacle : std::uint8_t {
+  none,
+  absent,
+  unkeyed,
+  taken,
+  operation,
+  wiring,
+  write,
+  cycle
+};
+
+/// Regions that grow together, a node each at a time, and are a sound group after every step.
+///
+/// All of the search's soundness is here: what it offers, and when, bears only on how much it
+/// finds. Unless the regions are kept, the board is left as it was.
+class Lockstep {
+ public:
+  /// Begins a region at each seed. The seeds are free, and have one key.
+  Lockstep(Board& board, std::span<const NodeIndex> seeds) : board_(board), inputs_(board) {
+    drafts_.reserve(seeds.size());
+    for (const NodeIndex seed : seeds) drafts_.emplace_back(board, inputs_, seed);
+    board.effort.spend(seeds.size() * (1 + board.dependencies.inputs(seeds.front()).size()));
+  }
+  Lockstep(const Lockstep&) = delete;
+  Lockstep& operator=(const Lockstep&) = delete;
+  ~Lockstep() {
+    for (const Draft& draft : drafts_) draft.release();
+    board_.contraction.roll_back(0);
+  }
+
+  const std::vector<Draft>& drafts() const { return drafts_; }
+  std::size_t count() const { return drafts_.size(); }
+  std::size_t length() const { return drafts_.front().members().size(); }
+
+  /// Offers each region a node, or `no_node`, and gives the obstacle of each. The regions take
+  /// their nodes only if none has one. Where they disagree, the most common case is in the right.
+  std::vector<Obstacle> offer(std::span<const NodeIndex> nodes) {
+    std::vector<Obstacle> obstacles = check_availability(nodes);
+    if (std::ranges::count(obstacles, Obstacle::none) < 2) return obstacles;
+    check_likeness(nodes, obstacles);
+
+    const std::size_t before = board_.contraction.checkpoint();
+    if (merge(nodes, obstacles) == count()) {
+      for (std::size_t i = 0; i < count(); ++i) drafts_[i].add(nodes[i]);
+    } else {
+      board_.contraction.roll_back(before);
+    }
+    return obstacles;
+  }
+
+  /// Gives up the regions that have an obstacle.
+  void drop(std::span<const Obstacle> obstacles) {
+    std::vector<Draft> kept;
+    for (std::size_t i = 0; i < count(); ++i) {
+      if (obstacles[i] == Obstacle::none) {
+        kept.push_back(std::move(drafts_[i]));
+      } else {
+        drafts_[i].release();
+        board_.contraction.dissolve(drafts_[i].seed());
+      }
+    }
+    drafts_ = std::move(kept);
+  }
+
+  /// Takes the regions' nodes for good, and gives them. Nothing else may be called after this.
+  std::vector<std::vector<NodeIndex>> keep() {
+    std::vector<std::vector<NodeIndex>> regions;
+    regions.reserve(count());
+    for (const Draft& draft : drafts_) regions.push_back(draft.members());
+    drafts_.clear();
+    board_.contraction.commit();
+    return regions;
+  }
+
+ private:
+  std::vector<Obstacle> check_availability(std::span<const NodeIndex> nodes) {
+    board_.effort.spend(count());
+    const std::uint32_t this_offer = ++board_.last_offer;
+    std::vector<Obstacle> obstacles(count());
+    std::ranges::transform(nodes, obstacles.begin(), [&](NodeIndex node) {
+      if (node == no_node) return Obstacle::absent;
+      Board::Square& square = board_.squares[node];
+      if (square.key == no_key) return Obstacle::unkeyed;
+      const bool offered_twice = std::exchange(square.last_offer, this_offer) == this_offer;
+      return square.owner != 0 || offered_twice ? Obstacle::taken : Obstacle::none;
+    });
+    return obstacles;
+  }
+
+  void check_likeness(std::span<const NodeIndex> nodes, std::vector<Obstacle>& obstacles) {
+    // A case is a key, and then the ties.
+    using Cases = std::map<std::vector<std::uint32_t>, std::size_t>;
+    Cases cases;
+    std::vector<Cases::iterator> case_of(count());
+    std::vector<std::uint32_t> description;
+    for (std::size_t i = 0; i < count(); ++i) {
+      if (obstacles[i] != Obstacle::none) continue;
+      description.assign(1, board_.squares[nodes[i]].key);
+      drafts_[i].describe_ties(nodes[i], description);
+      board_.effort.spend(description.size());
+      case_of[i] = cases.try_emplace(description).first;
+      ++case_of[i]->second;
+    }
+
+    const auto usual = std::ranges::max_element(cases, {}, &Cases::value_type::second);
+    for (std::size_t i = 0; i < count(); ++i) {
+      if (obstacles[i] != Obstacle::none || case_of[i] == usual) continue;
+      const bool same_key = case_of[i]->first.front() == usual->first.front();
+      obstacles[i] = same_key ? Obstacle::wiring : Obstacle::operation;
+    }
+  }
+
+  /// Gives the number of regions that can take their nodes.
+  std::size_t merge(std::span<const NodeIndex> nodes, std::vector<Obstacle>& obstacles) {
+    std::size_t merged = 0;
+    std::size_t cycles = 0;
+    for (std::size_t i = 0; i < count(); ++i) {
+      if (obstacles[i] != Obstacle::none) continue;
+      // Finding a cycle is slow, and when most of the first regions have one, so do the rest.
+      const bool hopeless = cycles > merged + 2;
+      if (drafts_[i].would_span_a_write(nodes[i])) {
+        obstacles[i] = Obstacle::write;
+      } else if (hopeless || !board_.contraction.merge(drafts_[i].seed(), nodes[i])) {
+        obstacles[i] = Obstacle::cycle;
+        ++cycles;
+      } else {
+        ++merged;
+      }
+    }
+    return merged;
+  }
+
+  Board& board_;
+  InputNumbers inputs_;
+  std::vector<Draft> drafts_;
+};
+
+}  // namespace preheat::detail

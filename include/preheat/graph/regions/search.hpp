@@ -1,0 +1,160 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <queue>
+#include <span>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include <preheat/graph/regions/growth.hpp>
+#include <preheat/graph/regions/refusal_log.hpp>
+#include <preheat/graph/regions/worth.hpp>
+
+namespace preheat::detail {
+
+/// Takes the worthiest group that any key's nodes can seed, then the worthiest in what is left,
+/// and so on. A group's worth is measured again only when it comes to the head of the queue.
+class RegionSearch {
+ public:
+  /// The members of each region, in the order that they were added.
+  using Group = std::vector<std::vector<NodeIndex>>;
+
+  explicit RegionSearch(Board& board) : board_(board), is_picked_(board.squares.size()) {
+    for (NodeIndex node = 0; node < board.squares.size(); ++node) {
+      const NodeKey key = board.squares[node].key;
+      if (key == no_key) continue;
+      if (key == families_.size()) families_.emplace_back();
+      families_[key].nodes.push_back(node);
+      ++families_[key].free;
+    }
+  }
+
+  std::vector<Group> run() && {
+    survey();
+    while (!queue_.empty() && !board_.effort.is_exhausted()) {
+      const auto [promised, rarity, key] = queue_.top();
+      queue_.pop();
+      if (families_[key].free < 2) continue;
+      if (!has_usable_plan(families_[key])) make_plan(key);
+
+      const Plan& plan = *families_[key].plan;
+      if (plan.worth == 0) continue;
+      const bool is_best = plan.worth >= promised || !board_.effort.can_compare();
+      if (is_best && !take(plan)) continue;
+      if (board_.effort.can_compare() || !is_best) enqueue(key, plan.worth);
+    }
+    if (board_.effort.is_exhausted()) {
+      log(LogLevel::info, "the search for regions reached its work limit; some repeats may remain");
+    }
+    return std::move(groups_);
+  }
+
+ private:
+  struct Plan {
+    std::vector<NodeIndex> seeds{};
+    double worth = 0;
+    std::size_t groups_before = 0;
+  };
+
+  /// The nodes with one key.
+  struct Family {
+    std::vector<NodeIndex> nodes;
+    std::size_t free = 0;
+    std::shared_ptr<const Plan> plan;
+  };
+
+  /// Plans for each key, the commonest first.
+  void survey() {
+    std::vector<std::pair<std::size_t, NodeKey>> sizes;
+    for (NodeKey key = 0; key < families_.size(); ++key) {
+      if (families_[key].free >= 2) sizes.emplace_back(families_[key].free, key);
+    }
+    std::ranges::sort(sizes, std::greater());
+    for (const auto& [size, key] : sizes) {
+      const auto& plan = families_[key].plan;
+      if (!plan && board_.effort.can_compare()) make_plan(key);
+      enqueue(key, plan ? plan->worth : 0);
+    }
+  }
+
+  /// Of equal plans, that of the rarer key wins: it has fewer ways to be out of phase.
+  void enqueue(NodeKey key, double worth) {
+    queue_.emplace(worth, -static_cast<std::ptrdiff_t>(families_[key].free), key);
+  }
+
+  bool is_free(NodeIndex node) const { return board_.squares[node].owner == 0; }
+
+  bool has_usable_plan(const Family& family) const {
+    if (!family.plan) return false;
+    if (family.plan->groups_before == groups_.size()) return true;
+    return !board_.effort.can_compare() &&
+           std::ranges::all_of(family.plan->seeds, [this](NodeIndex n) { return is_free(n); });
+  }
+
+  void make_plan(NodeKey key) {
+    std::vector<NodeIndex>& nodes = families_[key].nodes;
+    std::erase_if(nodes, [this](NodeIndex node) { return !is_free(node); });
+    const auto plan = std::make_shared<Plan>(Plan{.groups_before = groups_.size()});
+    families_[key].plan = plan;
+    improve(plan, nodes);
+    // Seeds that feed each other, as in a chain of equal nodes, leave each other no room.
+    if (2 * plan->seeds.size() <= nodes.size()) {
+      const std::vector<NodeIndex> spaced = spaced_out(nodes);
+      if (spaced.size() >= 2 && spaced.size() < nodes.size()) improve(plan, spaced);
+    }
+  }
+
+  /// Tries all the seeds, and then ever fewer of them.
+  void improve(const std::shared_ptr<Plan>& plan, std::span<const NodeIndex> seeds) {
+    Growth growth(board_, seeds);
+    const Lockstep& regions = growth.regions();
+    // A key with all its nodes at one position would grow into these same regions.
+    for (const NodeIndex member : regions.drafts().front().members()) {
+      Family& family = families_[board_.squares[member].key];
+      if (family.free == seeds.size()) family.plan = plan;
+    }
+    do {
+      board_.effort.spend(regions.length());
+      if (const double worth = worth_of(board_, regions); worth > plan->worth) {
+        plan->worth = worth;
+        plan->seeds.resize(regions.count());
+        std::ranges::transform(regions.drafts(), plan->seeds.begin(), &Draft::seed);
+      }
+    } while ((board_.effort.can_compare() || regions.length() == 1) && growth.narrow());
+  }
+
+  /// As many of the nodes as can be picked in order with none an input of another.
+  std::vector<NodeIndex> spaced_out(std::span<const NodeIndex> nodes) {
+    std::vector<NodeIndex> picked;
+    const auto was_picked = [this](NodeIndex node) { return is_picked_[node]; };
+    for (const NodeIndex node : nodes) {
+      if (std::ranges::any_of(board_.dependencies.inputs(node), was_picked)) continue;
+      picked.push_back(node);
+      is_picked_[node] = true;
+    }
+    for (const NodeIndex node : picked) is_picked_[node] = false;
+    return picked;
+  }
+
+  bool take(const Plan& plan) {
+    Growth growth(board_, plan.seeds);
+    Lockstep& regions = growth.regions();
+    if (regions.length() < 2) return false;
+    log_refusals(board_, growth);
+    for (const NodeIndex member : regions.drafts().front().members()) {
+      families_[board_.squares[member].key].free -= regions.count();
+    }
+    groups_.push_back(regions.keep());
+    return true;
+  }
+
+  Board& board_;
+  std::vector<bool> is_picked_;
+  std::vector<Family> families_;
+  std::priority_queue<std::tuple<double, std::ptrdiff_t, NodeKey>> queue_;
+  std::vector<Group> groups_;
+};
+
+}  // namespace preheat::detail

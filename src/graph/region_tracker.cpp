@@ -1,0 +1,58 @@
+#include <algorithm>
+#include <functional>
+#include <mutex>
+
+#include <boost/container_hash/hash.hpp>
+
+#include <preheat/graph/region_tracker.hpp>
+#include <preheat/graph/regions/group_builder.hpp>
+#include <preheat/graph/regions/search.hpp>
+
+namespace preheat {
+
+void RegionTracker::track(NodeId node, const SourcePosition& source, std::string state) {
+  const std::size_t index = index_of(node);
+  if (index >= limits::graph_nodes) return;  // No graph holds it.
+  std::size_t hash = std::hash<std::string>()(source.file);
+  boost::hash_combine(hash, source.line);
+  boost::hash_combine(hash, source.instruction);
+
+  const std::lock_guard lock(mutex_);
+  if (index >= sightings_.size()) sightings_.resize(index + 1);
+  sightings_[index] = {.source = static_cast<std::uint32_t>(hash), .state = std::move(state)};
+}
+
+std::vector<RegionGroup> RegionTracker::identical_regions(const Graph& graph) const {
+  const auto sightings = [this] {
+    const std::lock_guard lock(mutex_);
+    return sightings_;
+  }();
+  detail::Board board(graph, sightings);
+  auto found = detail::RegionSearch(board).run();
+  std::ranges::stable_sort(found, std::greater(), [](const auto& regions) {
+    return (regions.size() - 1) * regions.front().size();
+  });
+
+  detail::GroupBuilder builder(board, sightings);
+  std::vector<RegionGroup> groups;
+  groups.reserve(found.size());
+  for (const auto& regions : found) groups.push_back(builder.build(regions));
+  return groups;
+}
+
+std::vector<RegionGroup> identical_regions(const Graph& graph) {
+  const std::vector<NodeId> ids = graph.ids();
+  const bool has_sources =
+      std::ranges::any_of(ids, [&](NodeId id) { return graph[id].is_call() && graph[id].source; });
+  RegionTracker tracker;
+  for (const NodeId id : ids) {
+    if (!has_sources) {
+      tracker.track(id);
+    } else if (const auto& source = graph[id].source) {
+      tracker.track(id, *source);
+    }
+  }
+  return tracker.identical_regions(graph);
+}
+
+}  // namespace preheat
