@@ -4,6 +4,7 @@ import os
 import pickle
 import tempfile
 from pathlib import Path
+from statistics import median
 
 from report import counters, report, seconds_of
 
@@ -20,11 +21,11 @@ def seconds_to_unpickle() -> float:
         def check() -> None:
             held.append(pickle.loads(path.read_bytes()))
 
-        times = []
+        times: list[float] = []
         for _ in range(5):
             times.append(seconds_of(check))
             held.clear()
-        return sorted(times)[2]
+        return median(times)
 
 
 def main() -> None:

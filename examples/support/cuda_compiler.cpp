@@ -43,15 +43,18 @@ std::string log_of(nvrtcProgram program) {
   return log.data();
 }
 
-/// NVRTC takes a byte-order mark for a stray token.
+/// A file's text, as NVRTC must have it: it would refuse a byte-order mark, stop at a NUL without a
+/// word, and let a comment run on past a lone carriage return.
 std::string read_text(const std::filesystem::path& path) {
-  constexpr std::string_view mark = "\xEF\xBB\xBF";
-  const preheat::Bytes bytes = preheat::read_file(path);
-  // It would also take a NUL for the end, and compile what comes before it without a word.
-  if (bytes.view().find('\0') != std::string_view::npos) {
+  std::string text(preheat::read_file(path).view());
+  if (text.find('\0') != std::string::npos) {
     throw std::runtime_error(path.string() + " holds a NUL byte; save it as UTF-8 text");
   }
-  return std::string(bytes.view().substr(bytes.view().starts_with(mark) ? mark.size() : 0));
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\r' && text[i + 1] != '\n') text[i] = '\n';
+  }
+  return text;
 }
 
 /// Whatever stands in quotes or angle brackets after the word `include`. Too many do no harm.

@@ -54,17 +54,25 @@ std::shared_ptr<CUevent_st> record_event() {
 
 }  // namespace
 
-GpuArray::GpuArray(std::span<const float> values) : size_(values.size()) {
-  use_gpu();
+struct GpuArray::Memory {
+  explicit Memory(std::size_t size) {
+    use_gpu();
+    DRIVER_CALL(cuMemAlloc, &address, size);
+  }
+  Memory(const Memory&) = delete;
+  Memory& operator=(const Memory&) = delete;
+  ~Memory() { release(address); }
+
+  decltype(&cuMemFree) release = DRIVER_FUNCTION(cuMemFree);
   CUdeviceptr address = 0;
-  DRIVER_CALL(cuMemAlloc, &address, values.size_bytes());
-  address_.reset(new std::uint64_t(address),
-                 [release = DRIVER_FUNCTION(cuMemFree)](const std::uint64_t* held) {
-                   release(*held);
-                   delete held;
-                 });
-  DRIVER_CALL(cuMemcpyHtoD, address, values.data(), values.size_bytes());
+};
+
+GpuArray::GpuArray(std::span<const float> values)
+    : size_(values.size()), memory_(std::make_shared<const Memory>(values.size_bytes())) {
+  DRIVER_CALL(cuMemcpyHtoD, address(), values.data(), values.size_bytes());
 }
+
+std::uint64_t GpuArray::address() const { return memory_->address; }
 
 std::vector<float> GpuArray::to_host() const {
   use_gpu();

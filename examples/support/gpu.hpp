@@ -22,13 +22,15 @@ class GpuArray {
   explicit GpuArray(std::span<const float> values);
 
   /// What a kernel's `float*` parameter takes.
-  std::uint64_t address() const { return *address_; }
+  std::uint64_t address() const;
   /// Waits for the kernels that have been launched.
   std::vector<float> to_host() const;
 
  private:
+  struct Memory;
+
   std::size_t size_;
-  std::shared_ptr<const std::uint64_t> address_;
+  std::shared_ptr<const Memory> memory_;
 };
 
 struct LaunchShape {

@@ -75,9 +75,8 @@ class CudaDriver {
     return device;
   }
 
-  // The driver's own types for these calls are distinct enums of the same size.
   template <class... Args>
-  [[gnu::no_sanitize("undefined")]] CudaResult try_call(const char* name, Args... args) const {
+  CudaResult try_call(const char* name, Args... args) const {
     void* function = dlsym(library_, name);
     if (function == nullptr) {
       throw Error(ErrorCode::io, "the CUDA driver has no {}; install it again", name);

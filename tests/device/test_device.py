@@ -140,6 +140,14 @@ def test_a_users_file_is_compiled_again_when_a_header_changes(cuda_jit, tmp_path
     assert first["digest"] == again["digest"] != other["digest"]
 
 
+def test_line_ends_do_not_change_the_cubin(cuda_jit, tmp_path):
+    digests = set()
+    for end in (b"\n", b"\r\n", b"\r"):
+        (tmp_path / "idle.cu").write_bytes(b"// A comment" + end + b"__global__ void idle() {}")
+        digests.add(closing_line(cuda_jit("idle.cu"))["digest"])
+    assert len(digests) == 1
+
+
 def test_a_header_that_the_key_would_miss_is_never_read(cuda_jit, tmp_path):
     (tmp_path / "hidden.cuh").write_text("constexpr int value = 1;\n")
     (tmp_path / "macro.cu").write_text('#define HEADER "hidden.cuh"\n#include HEADER\n')

@@ -40,8 +40,9 @@ class OperatorCache {
   /// all that they depend on besides config and target: your generator, its compiler, the flags.
   /// A repeat does nothing. Throws an `Error` if the class or the name is registered otherwise.
   template <Operator Op>
-  void register_type(std::string name, std::string version, OperatorFactory<Op> factory) {
-    types_.add(detail::OperatorType::of<Op>(std::move(name), std::move(version), factory));
+  void register_type(const std::string& name, const std::string& version,
+                     OperatorFactory<Op> factory) {
+    types_.add(detail::OperatorType::of<Op>(name, version, std::move(factory)));
   }
 
   /// Keeps and stores the operator, in place of any with this config.
@@ -140,7 +141,7 @@ class OperatorCache {
     std::size_t stored = 0;
     for (const auto& [id, op] : live_.snapshot()) {
       const auto* type = types_.find(id.type);
-      if (type && database.put(*type, id.config, op)) ++stored;
+      if (type != nullptr && database.put(*type, id.config, op)) ++stored;
     }
     return stored;
   }

@@ -45,7 +45,8 @@ struct OperatorType {
   std::function<AnyOperator(const StoredOperator&)> rebuild;
 
   template <Operator Op>
-  static OperatorType of(std::string name, std::string version, OperatorFactory<Op> factory) {
+  static OperatorType of(const std::string& name, const std::string& version,
+                         OperatorFactory<Op> factory) {
     using OpConfig = Op::Config;
     if (name.empty() || version.empty() || !factory) {
       throw Error(ErrorCode::invalid_argument,
@@ -53,8 +54,8 @@ struct OperatorType {
     }
     return {
         .id = typeid(Op),
-        .name = std::move(name),
-        .version = std::move(version),
+        .name = name,
+        .version = version,
         .add_config =
             [](KeyBuilder& key, const Bytes& config) {
               if constexpr (fmt::is_formattable<OpConfig>::value) {
