@@ -58,15 +58,17 @@ def measure(script: Path, model: str, scratch: Path) -> dict[str, Times]:
 
 def compare_first_results(corpus: Path, scratch: Path) -> None:
     models = "mlp", "resnet18", "gpt2"
-    times = {model: measure(corpus / "first_result.py", model, scratch) for model in models}
+    blob, work = "load_cache_artifacts", "first result on a fresh machine"
+    times = {}
+    for model in models:
+        of = times[model] = measure(corpus / "first_result.py", model, scratch)
+        for beside, side in ((blob, "blob"), ("a warm folder", "warm")):
+            report(f"{work}, {model}", beside, of["ours"]["seconds"], of[side]["seconds"])
 
     def mean(side: str, span: str = "seconds") -> float:
         return geometric_mean(times[model][side][span] for model in models)
 
-    blob, work = "load_cache_artifacts", "first result on a fresh machine"
     report(f"{work}, mean of 3 models", blob, mean("ours"), mean("blob"), at_most=1 / 5)
     report(f"{work}, mean of 3 models", "a warm folder", mean("ours"), mean("warm"), at_most=1.15)
-    for model, of in times.items():
-        report(f"{work}, {model}", blob, of["ours"]["seconds"], of["blob"]["seconds"])
     whole = "the whole process with Python's imports, mean of 3 models"
     report(whole, blob, mean("ours", "process"), mean("blob", "process"))

@@ -21,7 +21,7 @@ std::optional<std::filesystem::path> find_program(const std::string& name,
   const bool is_path = name.find('/') != std::string::npos;
   for (const std::string& folder :
        split_list(is_path ? "." : value_or(variables, "PATH", ""), ':')) {
-    const std::filesystem::path path = std::filesystem::path(folder) / name;
+    auto path = std::filesystem::path(folder) / name;
     if (access(path.c_str(), R_OK | X_OK) == 0 && is_regular_file(path)) return path;
   }
   return std::nullopt;

@@ -67,7 +67,7 @@ TEST_F(Folders, AHostThatDiffersInAnyWayGetsNoNativeCodeAndIsToldWhy) {
   const Bundle made = packed({{"kernel.so", "code"}}, {.host_class = server_class()});
   const auto expect_refusal = [&](auto Host::* part, auto value, const std::string& words) {
     HostClass other = server_class();
-    other.host.*part = value;
+    other.host.*part = std::move(value);
     const CapturedLog log;
     EXPECT_TRUE(unpack(made, out, {.host_class = other}).for_other_hosts);
     EXPECT_THAT(log.lines(), ElementsAre(HasSubstr(words)));

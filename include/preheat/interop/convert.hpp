@@ -65,12 +65,12 @@ inline CacheInfo convert_from_torch(const std::filesystem::path& blob,
   const SecretGuard secrets;
   std::vector<BundleItem> items;
   for (const auto& [name, content] : contents) {
-    const Entry entry{.key = name.second, .content = content};
-    const auto read = [&secrets, entry] {
-      secrets.check(entry.key.text(), entry.content.view());
-      return entry;
+    const Key key = name.second;
+    const auto read = [&secrets, key, bytes = content] {
+      secrets.check(key.text(), bytes.view());
+      return Entry{.key = key, .content = bytes};
     };
-    items.push_back({.type = name.first, .key = entry.key, .size = content.size(), .read = read});
+    items.push_back({.type = name.first, .key = key, .size = content.size(), .read = read});
   }
   return save_bundle(bundle, items, options);
 }

@@ -121,7 +121,10 @@ inline FileTally write_files(const Bundle& bundle, const PackedFiles& files,
   Mutex mutex;
   std::vector<std::pair<std::string, Entry>> groups;
   const auto write_or_keep = [&](const std::string& path, Entry entry) {
-    if (!is_triton_group(path)) return write(path, entry);
+    if (!is_triton_group(path)) {
+      write(path, entry);
+      return;
+    }
     entry.content = Bytes::copy_of(entry.content.view());  // Lets go of the block that it is in.
     const std::scoped_lock lock(mutex);
     groups.emplace_back(path, std::move(entry));
