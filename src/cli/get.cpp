@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include <preheat/core/file.hpp>
 #include <preheat/core/process.hpp>
 #include <preheat/store/compile_turn.hpp>
@@ -11,7 +13,7 @@ namespace preheat::cli {
 namespace {
 
 struct CommandFailed {
-  int status;
+  detail::ProcessResult result;
 };
 
 /// What the command wrote to `output`, or else to its stdout.
@@ -35,7 +37,7 @@ Entry compile_with(const Key& key, const std::vector<std::string>& words,
                 detail::quote(words.front()), *output);
   }
   write_stderr(result.output.view());
-  if (result.status != 0) throw CommandFailed{result.status};
+  if (result.status != 0) throw CommandFailed{std::move(result)};
   return entry_from_file(key, *output);
 }
 
@@ -63,7 +65,9 @@ void define_get(Command& command) {
       return success;
     } catch (const CommandFailed& failed) {
       say(fmt::format("{} ended with status {}, so nothing is stored", detail::quote(words.front()),
-                      failed.status));
+                      failed.result.status));
+      // A shell ends its script only if the interrupt ends this process too.
+      if (failed.result.signal == SIGINT) detail::end_like(failed.result);
       return miss_or_failed_check;
     }
   });

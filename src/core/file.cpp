@@ -221,7 +221,9 @@ File::Lock File::try_lock(std::uint64_t offset) const noexcept {
   if (system_call("lock", [&] { return fcntl(descriptor_, F_OFD_SETLK, &range); }) == 0) {
     return Lock::taken;
   }
-  return errno == EAGAIN || errno == EACCES ? Lock::busy : Lock::unsupported;
+  // EACCES is how some file systems say "held", and how a security policy says "never".
+  const bool held = errno == EAGAIN || (errno == EACCES && is_locked(offset).value_or(false));
+  return held ? Lock::busy : Lock::unsupported;
 }
 
 void File::unlock(std::uint64_t offset) const noexcept {
