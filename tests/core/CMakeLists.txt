@@ -1,1 +1,4 @@
+find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS serialization)
+
 preheat_add_unit_tests(core)
+target_link_libraries(core_test PRIVATE Boost::serialization)

@@ -7,3 +7,6 @@ target_compile_definitions(test_support PUBLIC PREHEAT_TESTS_DIR="${PROJECT_SOUR
 target_compile_options(test_support PUBLIC -O0)
 target_link_libraries(test_support PUBLIC preheat::preheat GTest::gmock_main rapidcheck
                                    PRIVATE spdlog::spdlog)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  target_compile_definitions(test_support PUBLIC PREHEAT_SANITIZED)
+endif()

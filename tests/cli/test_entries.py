@@ -1,0 +1,132 @@
+"""put, get, ls, rm and explain, and what all commands share."""
+
+import json
+import os
+import shutil
+import signal
+import time
+
+import pytest
+
+
+def keys(preheat):
+    return [entry["key"] for entry in json.loads(preheat("ls", "--json").stdout)]
+
+
+def wait_for(path):
+    deadline = time.monotonic() + 60
+    while not path.exists():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def test_help_version_and_bad_usage(preheat):
+    assert preheat("--version").stdout.startswith("preheat 0.")
+    assert "Examples:" in preheat("--help").stdout
+    assert "preheat put " in preheat("put", "--help").stdout
+    for words in [], ["frobnicate"], ["put", "pgo"], ["get", "pgo", "k", "--"], ["ls", "Bad/Type"]:
+        result = preheat(*words, status=2)
+        assert (result.stdout, result.stderr[:9]) == ("", "preheat: ")
+
+
+def test_a_malformed_setting_is_named(preheat):
+    result = preheat("ls", env={"PREHEAT_MAX_SIZE": "5 gigs"}, status=2)
+    assert 'PREHEAT_MAX_SIZE="5 gigs" is not a size' in result.stderr
+
+
+@pytest.mark.parametrize("key", ["../x", "/a/b", "größe 核", "k" * 60_000, "[a,b]", ""])
+def test_any_key_works_and_stays_inside_the_cache(preheat, key):
+    content = bytes(range(256))
+    preheat("put", "pgo", key, "-", input=content, text=False)
+    assert keys(preheat) == [key]
+    assert preheat("get", "pgo", key, text=False).stdout == content
+    assert os.listdir(preheat.folder) == ["cache"]
+    preheat("rm", "pgo", key)
+    assert keys(preheat) == []
+
+
+def test_a_miss_is_status_1_and_empty_content_is_a_hit(preheat):
+    preheat("get", "pgo", "key", "-o", "out", status=1)
+    preheat("rm", "pgo", "key", status=1)
+    assert not (preheat.folder / "out").exists()
+    preheat("put", "pgo", "key", "-", input="")
+    assert preheat("get", "pgo", "key").stdout == ""
+
+
+def test_ls_gives_one_line_to_each_entry(preheat):
+    preheat("put", "pgo", "two\nlines\x1b[31m", "-", input="abc")
+    assert preheat("ls").stdout == 'pgo  3 B  "two\\nlines\\x1b[31m"\n'
+
+
+def test_autotune_content_must_be_json(preheat):
+    assert "JSON" in preheat("put", "autotune", "k", "-", input="block=1", status=2).stderr
+    assert "absent" in preheat("put", "pgo", "k", "absent", status=2).stderr
+
+
+def test_an_output_keeps_links_devices_and_the_executable_bit(preheat):
+    preheat("put", "aot", "tool", shutil.which("true"))
+    (preheat.folder / "naïve tool").write_text("earlier")
+    (preheat.folder / "link").symlink_to("naïve tool")
+    preheat("get", "aot", "tool", "-o", "link")
+    assert (preheat.folder / "link").is_symlink()
+    assert os.access(preheat.folder / "naïve tool", os.X_OK)
+    preheat("put", "aot", "text", "-", input="text")
+    assert preheat("get", "aot", "text", "-o", "/dev/stdout").stdout == "text"
+
+
+def test_a_full_or_closed_stdout_is_no_success(preheat):
+    preheat("put", "pgo", "key", "-", input="content")
+    with open("/dev/full", "w") as full:
+        preheat("ls", stdout=full, status=2)
+        preheat("get", "pgo", "key", stdout=full, status=2)
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert preheat("ls", stdout=writer, status=-signal.SIGPIPE).stderr == ""
+    os.close(writer)
+
+
+def test_eight_callers_run_the_command_once(preheat):
+    command = "sh", "-c", "echo >> runs; sleep 0.2; echo result"
+    callers = [preheat.start("get", "aot", "key", "--", *command) for _ in range(8)]
+    assert [caller.communicate()[0] for caller in callers] == ["result\n"] * 8
+    assert (preheat.folder / "runs").read_text() == "\n"
+
+
+def test_the_file_that_the_command_writes_is_stored_and_never_a_stale_one(preheat):
+    out = preheat.folder / "out"
+    preheat("get", "aot", "a", "-o", out, "--", "sh", "-c", "echo chatter; echo code > out")
+    assert preheat("get", "aot", "a").stdout == "code\n"
+    assert "neither" in preheat("get", "aot", "b", "-o", out, "--", "true", status=2).stderr
+    preheat("get", "aot", "c", "-o", out, "--", "echo", "printed")
+    assert out.read_text() == "printed\n"
+    assert keys(preheat) == ["a", "c"]
+
+
+@pytest.mark.parametrize("script", ["echo half; exit 3", "echo half; kill -9 $$"])
+def test_a_failed_command_stores_nothing(preheat, script):
+    assert preheat("get", "aot", "key", "--", "sh", "-c", script, status=1).stdout == ""
+    assert keys(preheat) == []
+
+
+@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGINT])
+def test_a_waiter_takes_over_from_a_caller_that_is_stopped(preheat, fate):
+    with preheat.start("get", "aot", "k", "--", "sh", "-c", ": > began; exec sleep 60") as first:
+        wait_for(preheat.folder / "began")
+        second = preheat.start("get", "aot", "k", "--", "echo", "mine")
+        first.send_signal(fate)
+        assert second.communicate(timeout=30)[0] == "mine\n"
+    assert first.returncode == -fate
+
+
+def test_a_command_may_ask_for_its_own_key(preheat):
+    inner = preheat.program, "get", "aot", "key", "--", "echo", "inner"
+    assert preheat("get", "aot", "key", "--", *inner, timeout=30).stdout == "inner\n"
+
+
+def test_explain_shows_how_a_subjects_entries_differ(preheat, root):
+    preheat("explain", "inductor", "matmul", status=1)
+    preheat("load", root / "tests/bundle/golden.preheat")
+    preheat("put", "inductor", "matmul", "-", input="")
+    entries = json.loads(preheat("explain", "inductor", "matmul", "--json").stdout)
+    assert [entry["differs_in"].get("arch") for entry in entries] == [None, "90"]
+    assert preheat("explain", "inductor", "matmul").stdout.split()[:3] == ["arch", "source", "key"]

@@ -1,0 +1,1 @@
+preheat_add_unit_tests(store)
