@@ -59,18 +59,46 @@ void define_commands(CLI::App& app, const Config& config) {
   }
 }
 
-/// Moves the words after `--` to a command that takes a command line, out of CLI11's sight.
-void take_command_line(std::vector<std::string>& arguments) {
-  const auto dashes = std::ranges::find(arguments, "--");
-  if (dashes == arguments.end()) return;
-  auto name = arguments.begin();
-  while (name < dashes && name->starts_with('-')) name += *name == "--dir" ? 2 : 1;
+/// CLI11 reads `[a,b]` as a list and `++` as the end of a command. A NUL, which no argument can
+/// hold, hides them from it.
+std::string disguise(const std::string& argument) {
+  return argument.starts_with('[') || argument == "++" ? '\0' + argument : argument;
+}
+
+CLI::Option* undisguised(CLI::Option* option) {
+  return option->transform(
+      [](const std::string& text) { return text.substr(text.starts_with('\0') ? 1 : 0); });
+}
+
+/// Where the named command takes its command line; null if it takes none.
+std::vector<std::string>* command_line_of(const std::vector<std::string>& arguments) {
+  std::size_t name = 0;
+  while (name < arguments.size() && arguments[name].starts_with('-')) {
+    name += arguments[name] == "--dir" ? 2 : 1;
+  }
   for (auto& [app, words] : Program::get().command_lines) {
-    if (name >= dashes || app->get_name() != *name) continue;
-    words.assign(dashes + 1, arguments.end());
-    if (words.empty()) throw CLI::ValidationError("a command must follow --");
-    arguments.erase(dashes, arguments.end());
-    return;
+    if (name < arguments.size() && app->get_name() == arguments[name]) return &words;
+  }
+  return nullptr;
+}
+
+/// Parses the arguments, but for a command line after the first `--` from `start` on.
+void parse(CLI::App& app, const std::vector<std::string>& arguments, std::ptrdiff_t start = 0) {
+  std::vector<std::string>* words = command_line_of(arguments);
+  const auto end =
+      words ? std::find(arguments.begin() + start, arguments.end(), "--") : arguments.end();
+  if (words) words->assign(end == arguments.end() ? end : end + 1, arguments.end());
+  if (end != arguments.end() && words->empty())
+    throw CLI::ValidationError("a command must follow --");
+
+  std::vector<std::string> reversed(end - arguments.begin());
+  std::transform(arguments.begin(), end, reversed.rbegin(), disguise);
+  try {
+    app.parse(reversed);
+  } catch (const CLI::RequiredError&) {
+    if (end == arguments.end() || start > 0) throw;
+    // That `--` may only have shielded an argument that starts with a dash.
+    parse(app, arguments, end - arguments.begin() + 1);
   }
 }
 
@@ -83,22 +111,22 @@ Registration::Registration(Group group, const char* name, const char* summary,
 
 const std::string& Command::required(const std::string& name, const std::string& help) {
   auto& value = Program::get().hold<std::string>();
-  app_->add_option(name, value, help)->required();
+  undisguised(app_->add_option(name, value, help))->required();
   return value;
 }
 
 const std::optional<std::string>& Command::optional(const std::string& name,
                                                     const std::string& help) {
   auto& value = Program::get().hold<std::optional<std::string>>();
-  app_->add_option_function<std::string>(
-      name, [&value](const std::string& text) { value = text; }, help);
+  undisguised(app_->add_option_function<std::string>(
+      name, [&value](const std::string& text) { value = text; }, help));
   return value;
 }
 
 const std::vector<std::string>& Command::any_number(const std::string& name,
                                                     const std::string& help) {
   auto& values = Program::get().hold<std::vector<std::string>>();
-  app_->add_option(name, values, help);
+  undisguised(app_->add_option(name, values, help));
   return values;
 }
 
@@ -147,21 +175,19 @@ Command Command::subcommand(const std::string& name, const std::string& summary)
 
 void Command::action(std::function<int()> run) { Program::get().actions[app_] = std::move(run); }
 
-int dispatch(std::vector<std::string> arguments) {
+int dispatch(const std::vector<std::string>& arguments) {
   Config config;
   CLI::App app("Compile each thing once: per machine, per cluster and per deployment.", "preheat");
   app.set_version_flag("--version", "preheat " PREHEAT_VERSION);
-  app.add_option_function<std::string>(
+  undisguised(app.add_option_function<std::string>(
       "--dir", [&](const std::string& dir) { config.dir = dir; },
-      "The cache folder, in place of PREHEAT_DIR");
+      "The cache folder, in place of PREHEAT_DIR"));
   app.require_subcommand(0, 1);
   define_commands(app, config);
   app.footer(overview);
 
   try {
-    take_command_line(arguments);
-    std::ranges::reverse(arguments);
-    app.parse(arguments);
+    parse(app, arguments);
     if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");
   } catch (const CLI::Success& request) {
     return app.exit(request);

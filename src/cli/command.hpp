@@ -67,6 +67,6 @@ struct Registration {
 };
 
 /// Parses the arguments, runs the command that they name, and gives the exit status.
-int dispatch(std::vector<std::string> arguments);
+int dispatch(const std::vector<std::string>& arguments);
 
 }  // namespace preheat::cli

@@ -34,7 +34,7 @@ def test_a_malformed_setting_is_named(preheat):
     assert 'PREHEAT_MAX_SIZE="5 gigs" is not a size' in result.stderr
 
 
-@pytest.mark.parametrize("key", ["../x", "/a/b", "größe 核", "k" * 60_000, "[a,b]", ""])
+@pytest.mark.parametrize("key", ["../x", "/a/b", "größe 核", "k" * 60_000, "[a,b]", "++", "ls", ""])
 def test_any_key_works_and_stays_inside_the_cache(preheat, key):
     content = bytes(range(256))
     preheat("put", "pgo", key, "-", input=content, text=False)
@@ -43,6 +43,12 @@ def test_any_key_works_and_stays_inside_the_cache(preheat, key):
     assert os.listdir(preheat.folder) == ["cache"]
     preheat("rm", "pgo", key)
     assert keys(preheat) == []
+
+
+def test_a_key_that_starts_with_a_dash_follows_two_dashes(preheat):
+    preheat("get", "pgo", "--", "-x", "--", "echo", "made")
+    assert preheat("get", "pgo", "--", "-x").stdout == "made\n"
+    preheat("rm", "pgo", "--", "-x")
 
 
 def test_a_miss_is_status_1_and_empty_content_is_a_hit(preheat):
