@@ -19,7 +19,7 @@ BENCHMARK(hit)->Args({1, 512 << 20})->Iterations(7);
 
 /// The time on two threads, each with half of the keys, over the time on one.
 void second_thread(benchmark::State& state) {
-  constexpr std::size_t half = 500;
+  static constexpr std::size_t half = 500;
   Workload work(2 * half, 1 << 10);
   const auto slowdown = [](auto step) {
     const auto sweep = [&](std::size_t first) {
