@@ -52,9 +52,8 @@ class RedisClient {
     if (reply.type == REDIS_REPLY_ERROR) link_->fail("answered " + quote(text_in(reply)));
   }
 
-  const redisReply& expect(const redisReply& reply, int type) const {
+  void expect(const redisReply& reply, int type) const {
     if (reply.type != type) link_->fail("sent a reply of the wrong kind");
-    return reply;
   }
 
  private:
@@ -64,11 +63,11 @@ class RedisClient {
 
   std::unique_ptr<RedisConnection> connect(Deadline& deadline) const {
     auto connection = std::make_unique<RedisConnection>(*link_, host_, port_);
-    // The server's own words may repeat the password.
-    if (ends_in_error(connection->run(greeting_, deadline))) {
-      link_->fail("refused the user, the password or the database number");
-    }
-    return connection;
+    const auto replies = connection->run(greeting_, deadline);
+    if (!ends_in_error(replies)) return connection;
+    // What the server quotes may be the password.
+    const std::string_view words = text_in(*replies.back());
+    link_->fail("refused the login: " + quote(words.substr(0, words.find_first_of("'`\""))));
   }
 
   const Link* link_;

@@ -5,8 +5,8 @@
 #include <memory>
 #include <random>
 #include <string>
-#include <thread>
 
+#include <preheat/core/background_thread.hpp>
 #include <preheat/store/store.hpp>
 
 #include "redis_client.hpp"
@@ -31,7 +31,7 @@ class RedisLease final : public Lease {
   RedisLease(RedisClient& client, std::string name, std::string token,
              std::chrono::milliseconds term)
       : client_(&client), name_(std::move(name)), token_(std::move(token)), term_(term) {
-    renewal_->thread = std::thread([this, ended = renewal_->end.get_future()] {
+    renewal_->thread = start_background_thread([this, ended = renewal_->end.get_future().share()] {
       while (ended.wait_for(std::chrono::microseconds(term_) / 4) == std::future_status::timeout) {
         if_still_held("redis.call('pexpire', KEYS[1], ARGV[2])");
       }
@@ -44,7 +44,7 @@ class RedisLease final : public Lease {
       return;
     }
     renewal_->end.set_value();
-    renewal_->thread.join();
+    renewal_->thread->join();
     if_still_held(is_waived_ ? "redis.call('set', KEYS[1], ARGV[3], 'PX', ARGV[2])"
                              : "redis.call('del', KEYS[1])");
   }
@@ -56,7 +56,7 @@ class RedisLease final : public Lease {
 
   struct Renewal {
     std::promise<void> end;
-    std::thread thread;
+    std::unique_ptr<std::jthread> thread;
   };
 
   /// A script checks and acts in one step, so a holder that stalled cannot touch its successor's.

@@ -34,7 +34,8 @@ class RedisStore final : public ServerStore {
     for (const RedisReply& reply : client_.run(commands)) {
       auto& value = values.emplace_back();
       if (reply->type == REDIS_REPLY_NIL) continue;
-      value = Bytes(text_in(client_.expect(*reply, REDIS_REPLY_STRING)), reply);
+      client_.expect(*reply, REDIS_REPLY_STRING);
+      value = Bytes(text_in(*reply), reply);
     }
     return values;
   }
@@ -66,8 +67,8 @@ class RedisStore final : public ServerStore {
     do {
       const auto page = client_.run({"SCAN", cursor, "MATCH", pattern, "COUNT", "1000"}).front();
       if (page->elements != 2) link().fail("sent a malformed listing");
-      cursor = text_in(client_.expect(*page->element[0], REDIS_REPLY_STRING));
-      const redisReply& found = client_.expect(*page->element[1], REDIS_REPLY_ARRAY);
+      cursor = text_in(*page->element[0]);
+      const redisReply& found = *page->element[1];
       for (const redisReply* name : std::span(found.element, found.elements)) {
         (names += text_in(*name)) += '\n';
       }
@@ -77,7 +78,8 @@ class RedisStore final : public ServerStore {
 
   long long count(std::string_view command, const std::string& name) {
     const RedisReply reply = client_.run({command, prefix_ + name}).front();
-    return client_.expect(*reply, REDIS_REPLY_INTEGER).integer;
+    client_.expect(*reply, REDIS_REPLY_INTEGER);
+    return reply->integer;
   }
 
   RedisClient client_;

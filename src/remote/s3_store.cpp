@@ -9,7 +9,7 @@ namespace {
 /// The value of the first of these variables that is set.
 std::optional<std::string> first_set(std::initializer_list<const char*> names) {
   for (const char* name : names) {
-    const std::string value(trim(environment(name).value_or("")));
+    std::string value(trim(environment(name).value_or("")));
     if (!value.empty()) return value;
   }
   return std::nullopt;

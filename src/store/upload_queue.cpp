@@ -3,10 +3,10 @@
 #include <mutex>
 #include <optional>
 #include <system_error>
-#include <thread>
 #include <utility>
 #include <vector>
 
+#include <preheat/core/background_thread.hpp>
 #include <preheat/core/log.hpp>
 #include <preheat/core/mutex.hpp>
 #include <preheat/core/parallel.hpp>
@@ -26,7 +26,7 @@ class UploadQueue::State : public std::enable_shared_from_this<State> {
     if (bytes_ + upload.bytes > options_.most_bytes) return false;
     if (!working_) {
       try {
-        finished = std::exchange(worker_, std::make_unique<std::jthread>([this] { work(); }));
+        finished = std::exchange(worker_, start_background_thread([this] { work(); }));
       } catch (const std::system_error&) {
         return false;
       }
