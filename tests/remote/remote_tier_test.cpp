@@ -1,3 +1,4 @@
+#include <csignal>
 #include <future>
 
 #include <gmock/gmock.h>
@@ -176,6 +177,19 @@ TEST_F(RemoteTier, ARemoteThatIsSetButNotAttachedGivesOneWarning) {
   EXPECT_THAT(log.lines(), ElementsAre(AllOf(HasSubstr("attach"), Not(HasSubstr("hunter2")))));
 }
 
+TEST(UploadQueue, LeavesSignalsToTheProgramsOwnThreads) {
+  const auto blocks_sigterm = [] {
+    sigset_t mask;
+    pthread_sigmask(SIG_SETMASK, nullptr, &mask);
+    return sigismember(&mask, SIGTERM) == 1;
+  };
+  bool is_blocked_there = false;
+  detail::UploadQueue({.most_bytes = 0, .final_wait = std::chrono::hours(1), .interrupt = [] {}})
+      .push({[&] { is_blocked_there = blocks_sigterm(); }, 0});
+  EXPECT_TRUE(is_blocked_there);
+  EXPECT_FALSE(blocks_sigterm());
+}
+
 TEST(UploadQueue, HoldsOnlySoMuchAndLeavesItsUploadsToTheParent) {
   using namespace std::chrono_literals;
   std::promise<void> gate;
@@ -190,8 +204,10 @@ TEST(UploadQueue, HoldsOnlySoMuchAndLeavesItsUploadsToTheParent) {
   gate.set_value();
   EXPECT_TRUE(queue.flush(1h));
   EXPECT_EQ(done, 1);
-  EXPECT_TRUE(holds_in_child(
-      [&] { return queue.push({[&] { ++done; }, 100}) && queue.flush(1min) && done == 2; }));
+  EXPECT_TRUE(holds_in_child([&] {
+    queue.push({[&] { ++done; }, 100});
+    return queue.flush(1min) && done == 2;
+  }));
 }
 
 }  // namespace

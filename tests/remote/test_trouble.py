@@ -131,8 +131,14 @@ def test_s3_repeats_a_conflict_and_does_without_conditional_writes(fake_server, 
 
 def test_wrong_credentials(remote, rank):
     env = {name: value.replace("s3cr3t", "s3cr3t-not") for name, value in remote.items()}
-    words = "refused the user" if env["PREHEAT_REMOTE"].startswith("redis") else "credentials"
+    words = "WRONGPASS" if env["PREHEAT_REMOTE"].startswith("redis") else "credentials"
     expect_one_warning(rank(env, "compile", 5).finish(), words)
+
+
+def test_a_password_that_the_server_repeats_is_left_out(fake_server, rank):
+    reply = f"-ERR unknown command 'AUTH', with args beginning with: '{SECRET}'\r\n".encode()
+    env = {"PREHEAT_REMOTE": f"redis://:{ESCAPED_SECRET}@{fake_server(answering(reply))}"}
+    expect_one_warning(rank(env, "compile", 5).finish(), "refused the login")
 
 
 def test_a_certificate_must_be_trusted_and_name_the_host(nginx, rank):
