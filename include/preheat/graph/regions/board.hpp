@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -48,6 +49,8 @@ struct Board {
                        .previous = previous};
       if (previous != no_node) squares[previous].next = node;
       previous = node;
+      if (keys[node] == free_nodes.size()) free_nodes.push_back(0);
+      ++free_nodes[keys[node]];
     }
     dependencies.sort_successors([this](const Dependencies::Successor& edge) {
       return std::pair(role_of(edge), edge.node);
@@ -61,11 +64,20 @@ struct Board {
     return {squares[edge.node].key, edge.slot};
   }
 
+  /// Whether a node that is not in its region takes a member's result.
+  bool is_used_outside(NodeIndex member) const {
+    return std::ranges::any_of(dependencies.successors(member), [&](const auto& edge) {
+      return !dependencies.is_hazard(edge) && squares[edge.node].owner != squares[member].owner;
+    });
+  }
+
   const Graph& graph;
   Dependencies dependencies;
   Effort effort;
   Contraction contraction;
   std::vector<Square> squares;
+  /// For each key, how many of its nodes are in no group yet.
+  std::vector<std::size_t> free_nodes;
   RegionSerial last_region = 0;
   std::uint32_t last_offer = 0;
 };

@@ -57,6 +57,7 @@ class Draft {
   const std::vector<NodeIndex>& members() const { return members_; }
   NodeIndex seed() const { return members_.front(); }
   bool holds(NodeIndex node) const { return board_->squares[node].owner == serial_; }
+  bool spans(NodeIndex node) const { return first_ < node && node < last_; }
 
   /// Appends all that ties an outside node to this region. Regions that are interchangeable stay
   /// so when each adds a node with the same key and the same ties.
@@ -79,9 +80,9 @@ class Draft {
     const NodeIndex last = std::max(last_, node);
     auto fence = fences_.lower_bound(first);
     if (fence != fences_.end() && *fence == node) ++fence;
-    bool spans = fence != fences_.end() && *fence < last;
-    for_each_fence(node, [&](NodeIndex writer) { spans |= first < writer && writer < last; });
-    return spans;
+    bool blocked = fence != fences_.end() && *fence < last;
+    for_each_fence(node, [&](NodeIndex writer) { blocked |= first < writer && writer < last; });
+    return blocked;
   }
 
   void add(NodeIndex node) {

@@ -32,7 +32,8 @@ class GroupBuilder {
     const std::vector<Use> inputs = first_uses(model, order);
     std::vector<std::size_t> outputs = order;
     std::erase_if(outputs, [&](std::size_t position) {
-      return std::ranges::none_of(regions, [&](auto& r) { return is_used_outside(r[position]); });
+      return std::ranges::none_of(regions,
+                                  [&](auto& r) { return board_.is_used_outside(r[position]); });
     });
 
     RegionGroup group;
@@ -62,25 +63,13 @@ class GroupBuilder {
     return ids;
   }
 
-  bool are_together(NodeIndex a, NodeIndex b) const {
-    return board_.squares[a].owner == board_.squares[b].owner;
-  }
-
-  bool is_used_outside(NodeIndex member) const {
-    return std::ranges::any_of(board_.dependencies.successors(member), [&](const auto& edge) {
-      return !board_.dependencies.is_hazard(edge) && !are_together(member, edge.node);
-    });
-  }
-
   std::vector<Use> first_uses(const Members& members, std::span<const std::size_t> order) const {
     std::vector<Use> uses;
-    std::unordered_set<NodeIndex> seen;
+    std::unordered_set<NodeIndex> seen(members.begin(), members.end());
     for (const std::size_t position : order) {
       const auto inputs = board_.dependencies.inputs(members[position]);
       for (std::size_t slot = 0; slot < inputs.size(); ++slot) {
-        if (!are_together(members[position], inputs[slot]) && seen.insert(inputs[slot]).second) {
-          uses.push_back({position, slot});
-        }
+        if (seen.insert(inputs[slot]).second) uses.push_back({position, slot});
       }
     }
     return uses;

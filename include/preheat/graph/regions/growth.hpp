@@ -1,9 +1,9 @@
 #pragma once
 
 #include <algorithm>
-#include <functional>
 #include <queue>
 #include <span>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -15,14 +15,17 @@ namespace preheat::detail {
 /// Grows regions from equal seeds, in both directions, as far as they stay interchangeable.
 class Growth {
  public:
-  /// A node next to the first region to refuse a step, or its counterpart if there is none.
+  /// The first region to refuse a step, and the node that it refused, or else a counterpart.
   struct Refusal {
     NodeIndex node;
     std::size_t region;
     Obstacle obstacle;
   };
 
-  Growth(Board& board, std::span<const NodeIndex> seeds) : board_(board), regions_(board, seeds) {
+  /// In a run of layers, going to predecessors `first` makes the regions begin where the run does,
+  /// and going to successors first makes them end where it does.
+  Growth(Board& board, std::span<const NodeIndex> seeds, Step::Way first = Step::Way::predecessor)
+      : board_(board), regions_(board, seeds), frontier_(IsLater{first}) {
     extend_frontier();
     grow();
   }
@@ -54,6 +57,15 @@ class Growth {
   }
 
  private:
+  struct IsLater {
+    bool operator()(const Step& a, const Step& b) const {
+      return std::tuple(a.postponed, a.way != first, a) >
+             std::tuple(b.postponed, b.way != first, b);
+    }
+
+    Step::Way first;
+  };
+
   /// A step that enough of the regions could take.
   struct Stall {
     Step step;
@@ -84,6 +96,7 @@ class Growth {
     board_.effort.spend(1);
     const NodeIndex guiding = step.target(board_, guide());
     if (guiding == no_node || guide().holds(guiding)) return;
+    if (!step.follows_an_edge() && !belongs_here(guiding)) return;
 
     const std::vector<NodeIndex> targets = targets_of(step);
     const auto is_from_elsewhere = [&](NodeIndex node) {
@@ -111,6 +124,13 @@ class Growth {
     }
   }
 
+  /// Whether to take a neighbor that no edge leads to. One that repeats at another rate than the
+  /// regions do is better left to a group of its own.
+  bool belongs_here(NodeIndex neighbor) const {
+    return guide().spans(neighbor) ||
+           board_.free_nodes[board_.squares[neighbor].key] % regions_.count() == 0;
+  }
+
   std::vector<NodeIndex> targets_of(const Step& step) const {
     std::vector<NodeIndex> targets(regions_.count());
     std::ranges::transform(regions_.drafts(), targets.begin(),
@@ -130,7 +150,7 @@ class Growth {
 
   Board& board_;
   Lockstep regions_;
-  std::priority_queue<Step, std::vector<Step>, std::greater<>> frontier_;
+  std::priority_queue<Step, std::vector<Step>, IsLater> frontier_;
   std::vector<Stall> stalled_;
   std::vector<Refusal> refusals_;
 };

@@ -81,6 +81,9 @@ class Lockstep {
     std::vector<std::vector<NodeIndex>> regions;
     regions.reserve(count());
     for (const Draft& draft : drafts_) regions.push_back(draft.members());
+    for (const NodeIndex member : regions.front()) {
+      board_.free_nodes[board_.squares[member].key] -= count();
+    }
     drafts_.clear();
     board_.contraction.commit();
     return regions;

@@ -21,13 +21,11 @@ class RegionSearch {
   /// The members of each region, in the order that they were added.
   using Group = std::vector<std::vector<NodeIndex>>;
 
-  explicit RegionSearch(Board& board) : board_(board), is_picked_(board.squares.size()) {
+  explicit RegionSearch(Board& board)
+      : board_(board), is_picked_(board.squares.size()), families_(board.free_nodes.size()) {
     for (NodeIndex node = 0; node < board.squares.size(); ++node) {
-      const NodeKey key = board.squares[node].key;
-      if (key == no_key) continue;
-      if (key == families_.size()) families_.emplace_back();
-      families_[key].nodes.push_back(node);
-      ++families_[key].free;
+      if (const NodeKey key = board.squares[node].key; key != no_key)
+        families_[key].nodes.push_back(node);
     }
   }
 
@@ -36,7 +34,7 @@ class RegionSearch {
     while (!queue_.empty() && !board_.effort.is_exhausted()) {
       const auto [promised, rarity, key] = queue_.top();
       queue_.pop();
-      if (families_[key].free < 2) continue;
+      if (board_.free_nodes[key] < 2) continue;
       if (!has_usable_plan(families_[key])) make_plan(key);
 
       const Plan& plan = *families_[key].plan;
@@ -61,7 +59,6 @@ class RegionSearch {
   /// The nodes with one key.
   struct Family {
     std::vector<NodeIndex> nodes;
-    std::size_t free = 0;
     std::shared_ptr<const Plan> plan;
   };
 
@@ -69,7 +66,7 @@ class RegionSearch {
   void survey() {
     std::vector<std::pair<std::size_t, NodeKey>> sizes;
     for (NodeKey key = 0; key < families_.size(); ++key) {
-      if (families_[key].free >= 2) sizes.emplace_back(families_[key].free, key);
+      if (board_.free_nodes[key] >= 2) sizes.emplace_back(board_.free_nodes[key], key);
     }
     std::ranges::sort(sizes, std::greater());
     for (const auto& [size, key] : sizes) {
@@ -81,7 +78,7 @@ class RegionSearch {
 
   /// Of equal plans, that of the rarer key wins: it has fewer ways to be out of phase.
   void enqueue(NodeKey key, double worth) {
-    queue_.emplace(worth, -static_cast<std::ptrdiff_t>(families_[key].free), key);
+    queue_.emplace(worth, -static_cast<std::ptrdiff_t>(board_.free_nodes[key]), key);
   }
 
   bool is_free(NodeIndex node) const { return board_.squares[node].owner == 0; }
@@ -112,8 +109,8 @@ class RegionSearch {
     const Lockstep& regions = growth.regions();
     // A key with all its nodes at one position would grow into these same regions.
     for (const NodeIndex member : regions.drafts().front().members()) {
-      Family& family = families_[board_.squares[member].key];
-      if (family.free == seeds.size()) family.plan = plan;
+      const NodeKey key = board_.squares[member].key;
+      if (board_.free_nodes[key] == seeds.size()) families_[key].plan = plan;
     }
     do {
       board_.effort.spend(regions.length());
@@ -138,14 +135,24 @@ class RegionSearch {
     return picked;
   }
 
+  /// Both ways tile a run of layers. The better cuts it where fewer values cross.
+  Step::Way better_first_way(const Plan& plan) {
+    const auto merit = [&](Step::Way first) {
+      Growth growth(board_, plan.seeds, first);
+      const std::vector<NodeIndex>& members = growth.regions().drafts().front().members();
+      const auto crosses = [this](NodeIndex member) { return board_.is_used_outside(member); };
+      return std::pair(members.size(), -std::ranges::count_if(members, crosses));
+    };
+    using enum Step::Way;
+    return board_.effort.can_compare() && merit(successor) > merit(predecessor) ? successor
+                                                                                : predecessor;
+  }
+
   bool take(const Plan& plan) {
-    Growth growth(board_, plan.seeds);
+    Growth growth(board_, plan.seeds, better_first_way(plan));
     Lockstep& regions = growth.regions();
     if (regions.length() < 2) return false;
     log_refusals(board_, growth);
-    for (const NodeIndex member : regions.drafts().front().members()) {
-      families_[board_.squares[member].key].free -= regions.count();
-    }
     groups_.push_back(regions.keep());
     return true;
   }

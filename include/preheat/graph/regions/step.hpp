@@ -11,8 +11,7 @@ namespace preheat::detail {
 
 /// A way from one position in a region to a node outside it, which reads alike in every region.
 struct Step {
-  /// In the order that they are tried. Going back first makes a layer begin where the first layer
-  /// does. The last two lead to a neighbor in the graph's order, with or without an edge.
+  /// The last two lead to a neighbor in the graph's order, with or without an edge.
   enum class Way : std::uint8_t { predecessor, successor, previous, next };
 
   /// Whether the step waits for those whose nodes all come from one place in the source.

@@ -1,0 +1,2 @@
+preheat_add_unit_tests(graph)
+preheat_add_command_tests(graph_cli)
