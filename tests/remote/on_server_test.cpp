@@ -2,7 +2,7 @@
 
 #include <preheat/remote/remote.hpp>
 
-#include "in_child.hpp"
+#include "support/child.hpp"
 #include "support/store_contract.hpp"
 
 namespace preheat::testing {
@@ -63,7 +63,7 @@ TEST_F(OnServer, ALargeValueComesBackWhole) {
 
 TEST_F(OnServer, AForkedChildLeavesItsParentsConnectionAlone) {
   store->put(type, {"key", std::string("content")});
-  EXPECT_TRUE(holds_in_child([&] { return std::exchange(store, {})->contains(type, "key"); }));
+  EXPECT_TRUE(Child([&] { return std::exchange(store, {})->contains(type, "key"); }).passed());
   EXPECT_TRUE(store->get(type, "key"));
 }
 
@@ -71,7 +71,7 @@ TEST_F(OnServer, ALeaseHasOneHolderAndIsNotAChildsToEnd) {
   if (!store->offers_leases()) return;
   auto lease = store->try_lease(type, "key");
   ASSERT_TRUE(lease);
-  EXPECT_TRUE(holds_in_child([&] { return std::exchange(lease, {}) != nullptr; }));
+  EXPECT_TRUE(Child([&] { return std::exchange(lease, {}) != nullptr; }).passed());
   EXPECT_FALSE(store->try_lease(type, "key"));
   EXPECT_TRUE(store->try_lease(type, "other"));
   lease.reset();

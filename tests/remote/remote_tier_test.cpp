@@ -7,8 +7,8 @@
 #include <preheat/store/disk_cache.hpp>
 #include <preheat/store/upload_queue.hpp>
 
-#include "in_child.hpp"
 #include "support/captured_log.hpp"
+#include "support/child.hpp"
 #include "support/matchers.hpp"
 #include "support/scratch.hpp"
 
@@ -200,14 +200,14 @@ TEST(UploadQueue, HoldsOnlySoMuchAndLeavesItsUploadsToTheParent) {
   EXPECT_TRUE(queue.push({[&] { ++done; }, 60}));
   EXPECT_FALSE(queue.push({[&] { ++done; }, 60}));
   EXPECT_FALSE(queue.flush(1ms));
-  EXPECT_TRUE(holds_in_child([&] { return queue.flush(0ms) && done == 0; }));
+  EXPECT_TRUE(Child([&] { return queue.flush(0ms) && done == 0; }).passed());
   gate.set_value();
   EXPECT_TRUE(queue.flush(1h));
   EXPECT_EQ(done, 1);
-  EXPECT_TRUE(holds_in_child([&] {
-    queue.push({[&] { ++done; }, 100});
-    return queue.flush(1min) && done == 2;
-  }));
+  EXPECT_TRUE(Child([&] {
+                queue.push({[&] { ++done; }, 100});
+                return queue.flush(1min) && done == 2;
+              }).passed());
 }
 
 }  // namespace
