@@ -150,7 +150,7 @@ std::vector<std::pair<std::string, float>> splits_of(const Model& model) {
   std::vector<std::pair<std::string, float>> splits;
   for (std::size_t i = 0; i < model.data().importance.size(); ++i) {
     const float share = model.data().importance[i];
-    if (share > 0) splits.emplace_back(model.name_of(model.data().forest.products[i]), share);
+    if (share > 0) splits.emplace_back(model.name_of(model.data().forest.formulas[i]), share);
   }
   std::ranges::stable_sort(splits, std::greater(), &std::pair<std::string, float>::second);
   return splits;

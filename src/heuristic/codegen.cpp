@@ -59,12 +59,14 @@ struct Ranking {
 namespace detail {
 constexpr double infinity = std::numeric_limits<double>::infinity();
 struct Category { std::size_t feature; std::string_view name; double code; };
-struct Node { float threshold; std::uint32_t product, next, leaf; };
+enum Join { product, sum, least };
+struct Formula { int join; std::uint16_t terms[4]; };
+struct Node { float threshold; std::uint32_t formula, next, leaf; };
 }  // namespace detail
 
 )";
 
-// The steps of `Model::rank` and `Forest::costs`.
+// The steps of `Model::rank`, `Forest::costs` and `Formula::value`.
 constexpr std::string_view header_functions = R"(
 inline double alignment(double x) {
   if (x == 0) return 0x1p62;
@@ -73,14 +75,26 @@ inline double alignment(double x) {
   return static_cast<double>(whole) == x ? static_cast<double>(whole & -whole) : 0;
 }
 
-inline double input(std::size_t index, const Value& value, bool& sure) {
+inline float value(const Formula& formula, const double* all) {
+  const auto& terms = formula.terms;
+  double result = all[terms[0]];
+  if (formula.join == product) {
+    return static_cast<float>((result * all[terms[1]]) * (all[terms[2]] * all[terms[3]]));
+  }
+  for (int i = 1; i < 4 && terms[i] != 0; ++i) {
+    result = formula.join == sum ? result + all[terms[i]] : std::min(result, all[terms[i]]);
+  }
+  return static_cast<float>(result);
+}
+
+inline double input(std::size_t index, const Value& given, bool& sure) {
   const Feature& feature = features[index];
   if (!feature.categorical) {
-    sure = sure && value.number >= feature.least && value.number <= feature.most;
-    return value.number;
+    sure = sure && given.number >= feature.least && given.number <= feature.most;
+    return given.number;
   }
   for (const Category& known : categories) {
-    if (known.feature == index && value.category == known.name) return known.code;
+    if (known.feature == index && given.category == known.name) return known.code;
   }
   sure = false;
   return 0;
@@ -102,16 +116,15 @@ Ranking rank(const Values& values, const Names& offered) {
     terms[3 * i + 2] = x == 0 ? 0x1p62 : 1 / x;
     terms[3 * i + 3] = detail::alignment(x);
   }
-  float products[std::size(detail::products)];
-  for (std::size_t i = 0; i < std::size(products); ++i) {
-    const auto& of = detail::products[i];
-    products[i] = static_cast<float>((terms[of[0]] * terms[of[1]]) * (terms[of[2]] * terms[of[3]]));
+  float formulas[std::size(detail::formulas)];
+  for (std::size_t i = 0; i < std::size(formulas); ++i) {
+    formulas[i] = detail::value(detail::formulas[i], terms);
   }
   auto reached = detail::roots;
   for (int step = 0; step < detail::depth; ++step) {
     for (std::uint32_t& at : reached) {
       const detail::Node& node = detail::nodes[at];
-      at = node.next + (products[node.product] > node.threshold ? 1 : 0);
+      at = node.next + (formulas[node.formula] > node.threshold ? 1 : 0);
     }
   }
 
@@ -200,17 +213,17 @@ std::string private_tables(const Model::Data& data) {
     }
   }
   const auto plain = [](const auto& item) { return fmt::to_string(item); };
-  const auto product = [](const Product& p) {
-    return fmt::format("{{{}}}", fmt::join(p.terms, ","));
+  const auto formula = [](const Formula& p) {
+    return fmt::format("{{{},{{{}}}}}", static_cast<int>(p.join), fmt::join(p.terms, ","));
   };
   const auto node = [](const Forest::Node& n) {
-    return fmt::format("{{{},{},{},{}}}", number_literal(n.threshold), n.product, n.next, n.leaf);
+    return fmt::format("{{{},{},{},{}}}", number_literal(n.threshold), n.formula, n.next, n.leaf);
   };
   const Forest& forest = data.forest;
   return fmt::format("inline constexpr int depth = {};\n", forest.depth) +
          table(fmt::format("std::array<Category, {}> categories", categories.size()), categories,
                plain) +
-         table("std::uint16_t products[][4]", forest.products, product) +
+         table("Formula formulas[]", forest.formulas, formula) +
          table(fmt::format("std::array<std::uint32_t, {}> roots", forest.roots.size()),
                forest.roots, plain) +
          table("Node nodes[]", forest.nodes, node) +

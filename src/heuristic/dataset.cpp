@@ -117,14 +117,14 @@ Dataset::Dataset(const Log& log, const std::vector<DerivedFeature>& derived) {
     }
   }
   for (std::size_t row = 0; row < rows.size(); ++row) {
-    rows[row].terms = Product::terms_of(values[row]);
+    rows[row].terms = Formula::terms_of(values[row]);
   }
 }
 
-std::vector<float> Dataset::column(const Product& product) const {
+std::vector<float> Dataset::column(const Formula& formula) const {
   std::vector<float> values(rows.size());
   std::ranges::transform(rows, values.begin(),
-                         [&](const Row& row) { return product.value(row.terms); });
+                         [&](const Row& row) { return formula.value(row.terms); });
   return values;
 }
 

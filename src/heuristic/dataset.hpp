@@ -18,14 +18,14 @@ struct Dataset {
   };
 
   struct Row {
-    std::vector<double> terms{};  ///< What a `Product` multiplies.
+    std::vector<double> terms{};  ///< What a `Formula` joins.
     std::vector<Outcome> outcomes{};
   };
 
   Dataset(const Log& log, const std::vector<DerivedFeature>& derived);
 
-  /// The product's value in each row.
-  std::vector<float> column(const Product& product) const;
+  /// The formula's value in each row.
+  std::vector<float> column(const Formula& formula) const;
 
   std::vector<Model::Input> inputs;
   std::vector<std::string> choices;

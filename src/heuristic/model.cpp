@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <preheat/core/archive/in.hpp>
 #include <preheat/core/archive/out.hpp>
 #include <preheat/core/digest.hpp>
@@ -30,7 +32,7 @@ Model::Model(Data data) : data_(std::move(data)) {
   const Forest& forest = data_.forest;
   if (data_.inputs.empty() || !forest.is_sound(data_.inputs.size()) ||
       forest.base.size() != data_.choices.size() || index_of_.size() != data_.choices.size() ||
-      data_.importance.size() != forest.products.size()) {
+      data_.importance.size() != forest.formulas.size()) {
     throw Error(ErrorCode::damaged, "the model's parts do not fit each other");
   }
 }
@@ -63,21 +65,27 @@ Bytes Model::to_bytes() const {
   return std::string(model_magic) + encode(Model::format_version, checksum_of(body), body);
 }
 
-std::string Model::name_of(const Product& product) const {
-  std::string above;
-  std::string below;
-  for (const std::uint16_t term : product.terms) {
+std::string Model::name_of(const Formula& formula) const {
+  using Form = Formula::Form;
+  std::vector<std::string> parts;
+  std::string divisors;
+  for (const std::uint16_t term : formula.terms) {
     if (term == 0) continue;
-    const std::string& name = data_.inputs[Product::input_of(term)].column.name;
-    const Product::Form form = Product::form_of(term);
-    if (form == Product::Form::reciprocal) {
-      below += " / " + name;
+    const std::string& name = data_.inputs[Formula::input_of(term)].column.name;
+    if (Formula::form_of(term) == Form::plain) {
+      parts.push_back(name);
+    } else if (Formula::form_of(term) == Form::alignment) {
+      parts.push_back("alignment(" + name + ")");
+    } else if (formula.join == Formula::Join::product) {
+      divisors += " / " + name;
     } else {
-      above += above.empty() ? "" : " * ";
-      above += form == Product::Form::plain ? name : "alignment(" + name + ")";
+      parts.push_back("1/" + name);
     }
   }
-  return (above.empty() ? "1" : above) + below;
+  if (parts.empty()) parts.emplace_back("1");
+  if (formula.join == Formula::Join::least) return fmt::format("min({})", fmt::join(parts, ", "));
+  return fmt::format("{}{}", fmt::join(parts, formula.join == Formula::Join::sum ? " + " : " * "),
+                     divisors);
 }
 
 }  // namespace preheat::heuristic

@@ -6,7 +6,7 @@
 #include <preheat/core/parallel.hpp>
 #include <preheat/heuristic/train.hpp>
 
-#include "product_search.hpp"
+#include "formula_search.hpp"
 
 namespace preheat::heuristic {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t boosting_rounds = 8;
 constexpr std::size_t trees_per_round = 8;
 constexpr TreeShape tree_shape{.depth = 9, .tries = 20, .rows = 1 << 16};
-constexpr float learning_rate = 0.6F;
+constexpr float learning_rate = 0.55F;
 
 /// What 1 stands for in a forest's integer costs.
 constexpr float cost_unit = 0x1p-19F;
@@ -29,7 +29,7 @@ float cost_of(float regret) {
 
 /// How much an error matters for a choice that is this far behind the best.
 float weight_of(float gap) {
-  constexpr float close = 0.04F;
+  constexpr float close = 0.08F;
   return 1 / (1 + (gap / close) * (gap / close));
 }
 
@@ -45,7 +45,15 @@ class Booster {
  public:
   explicit Booster(const Dataset& data) : data_(data), choices_(data.choices.size()) {
     start_from_means();
-    candidates_ = find_products(data, residuals_);
+  }
+
+  /// Adds the formulas that explain what the forest so far does not.
+  void add_formulas() {
+    for (Candidate& known : candidates_) known.gain = 0;
+    for (Candidate& found : find_formulas(data_, residuals_, dice_)) {
+      const auto known = std::ranges::find(candidates_, found.formula, &Candidate::formula);
+      (known == candidates_.end() ? candidates_.emplace_back() : *known) = std::move(found);
+    }
     importance_.resize(candidates_.size());
   }
 
@@ -63,7 +71,7 @@ class Booster {
   void move_into(Model::Data& model) && {
     const double total = std::accumulate(importance_.begin(), importance_.end(), 0.0);
     for (std::size_t i = 0; i < candidates_.size(); ++i) {
-      forest_.products.push_back(candidates_[i].product);
+      forest_.formulas.push_back(candidates_[i].formula);
       model.importance.push_back(total > 0 ? static_cast<float>(importance_[i] / total) : 0);
     }
     forest_.depth = tree_shape.depth;
@@ -111,7 +119,7 @@ class Booster {
     for (std::uint32_t step = 0; step < tree_shape.depth; ++step) {
       for (std::size_t row = 0; row < reached.size(); ++row) {
         const Forest::Node& node = nodes[reached[row]];
-        reached[row] = node.after(candidates_[node.product].column[row]);
+        reached[row] = node.after(candidates_[node.formula].column[row]);
       }
     }
     std::vector<std::int16_t> leaves = fill_leaves(nodes, sum_by_node(nodes, reached));
@@ -193,7 +201,7 @@ class Booster {
 
   const Dataset& data_;
   std::size_t choices_;
-  Dice dice_{2};
+  Dice dice_{1};
   std::vector<std::vector<Estimate>> estimates_;
   Residuals residuals_;
   std::vector<Candidate> candidates_;
@@ -207,6 +215,8 @@ Model train(const Log& log, const TrainOptions& options) {
   const Dataset data(log, options.derived);
   Booster booster(data);
   for (std::size_t round = 1; round <= boosting_rounds; ++round) {
+    // Finer effects show only once the first rounds have taken away the gross ones.
+    if (round == 1 || round == 3) booster.add_formulas();
     booster.add_round();
     if (options.progress) options.progress(round, boosting_rounds);
   }

@@ -33,8 +33,8 @@ std::vector<std::uint32_t> tickets_for(const std::vector<Candidate>& candidates)
   std::vector<std::uint32_t> tickets;
   for (std::uint32_t i = 0; i < candidates.size(); ++i) {
     const auto earned = mean > 0 ? std::lround(4 * candidates[i].gain / mean) : 0;
-    // Products are many and alike, and would crowd out the inputs that they are made of.
-    tickets.insert(tickets.end(), (1 + earned) * (candidates[i].product.size() == 1 ? 2 : 1), i);
+    // Formulas are many and alike, and would crowd out the inputs that they are made of.
+    tickets.insert(tickets.end(), (1 + earned) * (candidates[i].formula.size() == 1 ? 2 : 1), i);
   }
   return tickets;
 }
@@ -70,7 +70,7 @@ class TreeGrower {
  private:
   using Rows = std::span<std::uint32_t>;
 
-  static constexpr std::size_t fewest_rows_to_split = 6;
+  static constexpr std::size_t fewest_rows_to_split = 4;
   static constexpr std::size_t most_rows_to_judge = 512;
   static constexpr float rounding_noise = 1e-10F;
 
@@ -139,10 +139,10 @@ class TreeGrower {
       const std::vector<float>& column = candidates_[candidate].column;
       const std::optional<float> threshold = random_threshold(column, rows);
       if (!threshold) return;
-      // Each further factor has to pay its way.
+      // Each further term has to pay its way.
       constexpr std::array<float, 5> discount = {1, 1, 0.9F, 0.8F, 0.7F};
       const float gain =
-          gain_of(column, *threshold, rows, all) * discount[candidates_[candidate].product.size()];
+          gain_of(column, *threshold, rows, all) * discount[candidates_[candidate].formula.size()];
       if (gain > best.gain) best = {candidate, *threshold, gain};
     };
     for (std::size_t i = 0; i < shape_.tries; ++i)
@@ -168,14 +168,14 @@ class TreeGrower {
   /// The squared error that goes away if each side gets a mean of its own.
   float gain_of(const std::vector<float>& column, float threshold, Rows rows,
                 const Sketch& all) const {
-    // A product in place of a branch, which would be mispredicted half the time.
+    // A factor in place of a branch, which would be mispredicted half the time.
     constexpr std::array<float, 2> times = {0, 1};
     Sketch high;
     for (const std::uint32_t row : rows) {
       high.add(sketches_[row], times[static_cast<std::size_t>(column[row] > threshold)]);
     }
-    // The two rows that each side is padded with keep a lone outlier from winning.
-    const float scale = 1 / (high.rows() + 2) + 1 / (all.rows() - high.rows() + 2);
+    // The padding keeps an empty side from dividing by zero.
+    const float scale = 1 / (high.rows() + 0.5F) + 1 / (all.rows() - high.rows() + 0.5F);
     high.add(all, -high.rows() / all.rows());
     const auto errors = std::span(high.lanes).first<Sketch::error_lanes>();
     return scale * std::inner_product(errors.begin(), errors.end(), errors.begin(), 0.0F);

@@ -34,9 +34,9 @@ struct Residual {
 };
 using Residuals = std::vector<std::vector<Residual>>;
 
-/// A product that trees may split on.
+/// A formula that trees may split on.
 struct Candidate {
-  Product product{};
+  Formula formula{};
   std::vector<float> column{};
   double gain = 0;  ///< The squared error that the latest trees explained by it.
 };
@@ -47,7 +47,7 @@ struct TreeShape {
   std::size_t rows = 0;   ///< How many rows, drawn at random, decide the splits.
 };
 
-/// The splits of one tree. A node's `product` is an index into the candidates, and its children
+/// The splits of one tree. A node's `formula` is an index into the candidates, and its children
 /// come after it.
 using Tree = std::vector<Forest::Node>;
 

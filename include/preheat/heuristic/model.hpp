@@ -53,7 +53,7 @@ class Model {
     std::vector<Input> inputs{};  ///< The logged features, and then any derived ones.
     std::vector<std::string> choices{};
     Forest forest{};
-    std::vector<float> importance{};  ///< Each product's share of what the trees explain.
+    std::vector<float> importance{};  ///< Each formula's share of what the trees explain.
 
     template <class Archive>
     void serialize(Archive& archive, unsigned /*version*/) {
@@ -76,8 +76,8 @@ class Model {
   const Data& data() const noexcept { return data_; }
   const Metadata& metadata() const noexcept { return data_.metadata; }
 
-  /// A product as people would write it, such as `m * n / k` or `alignment(n)`.
-  std::string name_of(const Product& product) const;
+  /// A formula as people would write it, such as `m * n / k` or `alignment(n)`.
+  std::string name_of(const Formula& formula) const;
 
   /// The `count` best of `offered`, or all if they are fewer. It answers even when in doubt.
   Ranking rank(const Context& context, std::span<const std::string> offered,
