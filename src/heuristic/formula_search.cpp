@@ -112,7 +112,7 @@ class FormulaSearch {
   /// Sets each candidate's gain to what it earns in a small forest, where all get equal chances.
   void compete(const Residuals& residuals) {
     for (Candidate& candidate : candidates_) candidate.gain = 0;
-    const TreeShape shape{.depth = 8, .tries = 32, .rows = 2048};
+    const TreeShape shape{.depth = 6, .tries = 32, .rows = 8192};
     grow_trees(12, shape, residuals, data_.choices.size(), candidates_, dice_);
   }
 

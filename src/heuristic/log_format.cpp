@@ -28,9 +28,19 @@ std::string json_string(const std::string& text) {
 Metadata parse_json_line(std::string_view line, const std::string& place) {
   try {
     const auto json = nlohmann::json::parse(line);
+    const auto& capability = json.at("device_capa");
+    const auto is_small = [](const nlohmann::json& n) {
+      return n.is_number_unsigned() && n < 1 << 30;
+    };
+    if (!json.at("shared_memory").is_number_unsigned() || capability.size() != 2 ||
+        !std::all_of(capability.begin(), capability.end(), is_small)) {
+      throw Error(ErrorCode::wrong_format,
+                  "{}: the metadata needs a whole shared_memory, and a device_capa such as [9, 0]",
+                  place);
+    }
     Metadata metadata{.name = json.at("name"),
                       .shared_memory = json.at("shared_memory"),
-                      .capability = json.at("device_capa")};
+                      .capability = capability};
     for (const auto& name : json.at("numerical_features")) {
       metadata.columns.push_back({name.get<std::string>(), false});
     }
@@ -92,13 +102,17 @@ std::vector<std::string_view> split_fields(std::string_view line) {
 }
 
 std::optional<double> parse_number(std::string_view text) {
-  if (text == "True") return 1;
-  if (text == "False") return 0;
   double number = 0;
   const char* last = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), last, number);
   if (error != std::errc() || stop != last) return std::nullopt;
   return number;
+}
+
+std::optional<double> parse_value(std::string_view text) {
+  if (text == "True") return 1;
+  if (text == "False") return 0;
+  return parse_number(text);
 }
 
 std::optional<std::string_view> LogLines::next() {

@@ -16,6 +16,8 @@ std::vector<std::string_view> split_fields(std::string_view line);
 
 /// A number in Python's spelling; nothing if the text is none.
 std::optional<double> parse_number(std::string_view text);
+/// The value of a numerical feature: a number, `True` or `False`.
+std::optional<double> parse_value(std::string_view text);
 
 /// The lines of a text that are not blank, without byte-order marks and outer white space.
 class LogLines {

@@ -91,7 +91,7 @@ class LogReader {
 
     std::string values;
     for (std::size_t i = 0; i < columns.size(); ++i) {
-      if (!columns[i].categorical && !parse_number(fields[i])) {
+      if (!columns[i].categorical && !parse_value(fields[i])) {
         throw Error(ErrorCode::wrong_format, "{}: the numerical feature {} is {}, not a number",
                     lines.place(), detail::quote(columns[i].name), detail::quote(fields[i]));
       }
@@ -154,7 +154,7 @@ Context Log::context_of(const Case& one) const {
   Context context;
   for (std::size_t i = 0; i < metadata.columns.size(); ++i) {
     const auto& [name, categorical] = metadata.columns[i];
-    const double number = categorical ? 0 : parse_number(fields.at(i)).value();
+    const double number = categorical ? 0 : parse_value(fields.at(i)).value();
     context.add({name, categorical, std::string(fields.at(i)), number});
   }
   return context;

@@ -20,16 +20,16 @@ constexpr float learning_rate = 0.55F;
 /// What 1 stands for in a forest's integer costs.
 constexpr float cost_unit = 0x1p-19F;
 
-/// What the forest learns: the regret, compressed above a few percent. It matters which of two
+/// What the forest learns: the regret, compressed where it is large. It matters which of two
 /// good choices is better, and hardly which of two bad ones.
 float cost_of(float regret) {
-  constexpr float knee = 0.06F;
+  constexpr float knee = 0.15F;
   return knee * std::log1p(regret / knee);
 }
 
 /// How much an error matters for a choice that is this far behind the best.
 float weight_of(float gap) {
-  constexpr float close = 0.08F;
+  constexpr float close = 0.15F;
   return 1 / (1 + (gap / close) * (gap / close));
 }
 

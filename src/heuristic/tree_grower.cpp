@@ -6,6 +6,7 @@
 #include <numeric>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include <preheat/core/parallel.hpp>
 
@@ -22,6 +23,10 @@ struct Sketch {
   }
 
   float rows() const { return lanes.back(); }
+  float squared_error() const {
+    const auto errors = std::span(lanes).first<error_lanes>();
+    return std::inner_product(errors.begin(), errors.end(), errors.begin(), 0.0F);
+  }
 
   alignas(32) std::array<float, error_lanes + 1> lanes{};
 };
@@ -71,7 +76,7 @@ class TreeGrower {
   using Rows = std::span<std::uint32_t>;
 
   static constexpr std::size_t fewest_rows_to_split = 4;
-  static constexpr std::size_t most_rows_to_judge = 512;
+  static constexpr std::size_t most_rows_to_judge = 1024;
   static constexpr float rounding_noise = 1e-10F;
 
   struct Split {
@@ -88,12 +93,14 @@ class TreeGrower {
       std::swap(lane_and_sign[i], lane_and_sign[dice_.below(i + 1)]);
     }
     sketches_.resize(residuals.size());
+    errors_.resize(residuals.size());
     for (const std::uint32_t row : rows) {
       for (const Residual& residual : residuals[row]) {
         const auto [lane, sign] = lane_and_sign[residual.choice];
         sketches_[row].lanes[lane] += sign * residual.weighted_error;
       }
       sketches_[row].lanes.back() = 1;
+      errors_[row] = sketches_[row].squared_error();
     }
   }
 
@@ -140,7 +147,7 @@ class TreeGrower {
       const std::optional<float> threshold = random_threshold(column, rows);
       if (!threshold) return;
       // Each further term has to pay its way.
-      constexpr std::array<float, 5> discount = {1, 1, 0.9F, 0.8F, 0.7F};
+      constexpr std::array<float, 5> discount = {1, 1, 0.9F, 0.9F, 0.7F};
       const float gain =
           gain_of(column, *threshold, rows, all) * discount[candidates_[candidate].formula.size()];
       if (gain > best.gain) best = {candidate, *threshold, gain};
@@ -152,17 +159,47 @@ class TreeGrower {
     return best;
   }
 
-  /// A random point between the values of two random rows.
+  std::uint32_t any_of(Rows rows) { return rows[dice_.below(rows.size())]; }
+
+  /// A random point between the value of a row that the forest gets wrong and some other value.
   std::optional<float> random_threshold(const std::vector<float>& column, Rows rows) {
-    const float first = column[rows[dice_.below(rows.size())]];
+    std::uint32_t anchor = any_of(rows);
+    for (int rival = 0; rival < 3; ++rival) {
+      if (const std::uint32_t row = any_of(rows); errors_[row] > errors_[anchor]) anchor = row;
+    }
+    if (dice_.below(4) == 0) {
+      if (const auto threshold = threshold_in_tail(column, rows, column[anchor])) return threshold;
+    }
     for (int attempt = 0; attempt < 4; ++attempt) {
-      const float second = column[rows[dice_.below(rows.size())]];
-      const auto [low, high] = std::minmax(first, second);
-      if (!(low < high)) continue;
-      const float between = low + (high - low) * dice_.fraction();
-      return between < high ? between : low;
+      if (const auto threshold = between(column[anchor], column[any_of(rows)])) return threshold;
     }
     return std::nullopt;
+  }
+
+  /// A point near one end of the values. The few smallest or largest problems often behave unlike
+  /// the rest, and a pair of random rows would seldom part them from it.
+  std::optional<float> threshold_in_tail(const std::vector<float>& column, Rows rows, float start) {
+    const bool upward = dice_.below(2) == 0;
+    float outer = start;
+    float inner = start;
+    for (std::size_t draw = 0; draw <= std::min<std::size_t>(rows.size() / 4, 32); ++draw) {
+      const float value = column[any_of(rows)];
+      if (value == outer) continue;
+      if ((value > outer) == upward) {
+        inner = std::exchange(outer, value);
+      } else if (inner == outer || (value > inner) == upward) {
+        inner = value;
+      }
+    }
+    return between(inner, outer);
+  }
+
+  /// A random threshold that parts the two values, if they differ.
+  std::optional<float> between(float one, float other) {
+    const auto [low, high] = std::minmax(one, other);
+    if (!(low < high)) return std::nullopt;
+    const float point = low + (high - low) * dice_.fraction();
+    return point < high ? point : low;
   }
 
   /// The squared error that goes away if each side gets a mean of its own.
@@ -177,8 +214,7 @@ class TreeGrower {
     // The padding keeps an empty side from dividing by zero.
     const float scale = 1 / (high.rows() + 0.5F) + 1 / (all.rows() - high.rows() + 0.5F);
     high.add(all, -high.rows() / all.rows());
-    const auto errors = std::span(high.lanes).first<Sketch::error_lanes>();
-    return scale * std::inner_product(errors.begin(), errors.end(), errors.begin(), 0.0F);
+    return scale * high.squared_error();
   }
 
   const std::vector<Candidate>& candidates_;
@@ -186,6 +222,7 @@ class TreeGrower {
   Dice dice_;
   std::vector<std::uint32_t> tickets_;
   std::vector<Sketch> sketches_;  ///< By row.
+  std::vector<float> errors_;     ///< By row.
   std::vector<std::uint32_t> spare_;
   Tree tree_;
   std::vector<double> gains_;
