@@ -57,7 +57,7 @@ struct Ranking {
 };
 
 namespace detail {
-constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr float infinity = std::numeric_limits<float>::infinity();
 struct Category { std::size_t feature; std::string_view name; double code; };
 enum Join { product, sum, least };
 struct Formula { int join; std::uint16_t terms[4]; };
