@@ -1,4 +1,5 @@
 #include <dlfcn.h>
+#include <link.h>
 #include <sys/mman.h>
 
 #include <cstdint>
@@ -34,6 +35,14 @@ std::string unique_path_of(const detail::File& file) {
   return path + std::to_string(file.descriptor());
 }
 
+// dlsym also searches what a library depends on, and would answer "exp" with the C library's.
+bool lies_in_library(void* address, void* handle) {
+  link_map* library = nullptr;
+  Dl_info owner{};
+  return dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&library)) == 0 &&
+         dladdr(address, &owner) != 0 && std::string_view(owner.dli_fname) == library->l_name;
+}
+
 }  // namespace
 
 SharedLibrary::SharedLibrary(const Bytes& image) {
@@ -50,7 +59,8 @@ SharedLibrary::SharedLibrary(const Bytes& image) {
 }
 
 void* SharedLibrary::address_of(const std::string& name) const {
-  if (void* address = dlsym(handle_.get(), name.c_str())) return address;
+  void* address = dlsym(handle_.get(), name.c_str());
+  if (address != nullptr && lies_in_library(address, handle_.get())) return address;
   throw Error(ErrorCode::not_found,
               "the shared library has no function {}; it must be extern \"C\" and visible",
               detail::quote(name));

@@ -75,6 +75,12 @@ TEST_F(Engines, OtherWeightsMissUnlessTheEngineIsRefittable) {
   EXPECT_EQ(builds, 3);
 }
 
+TEST_F(Engines, OneThatIsPackedByHandAndIsNotRefittableNeedsNoRefit) {
+  manager.put_entry(ArtifactType::engine,
+                    EngineCache::pack(*engine_key(graph, request), sample_engine()));
+  EXPECT_FALSE(cache.check(graph, request).value().needs_refit);
+}
+
 TEST_F(Engines, OneOfManyThreadsBuilds) {
   {
     std::vector<std::jthread> threads(8);

@@ -7,4 +7,6 @@ foreach(answer 1 2)
   target_compile_definitions(operators_test PRIVATE ANSWER_${answer}="$<TARGET_FILE:answer_${answer}>")
   add_dependencies(operators_test answer_${answer})
 endforeach()
+# The second depends on a library with functions of its own.
+target_link_libraries(answer_2 PRIVATE -Wl,--no-as-needed m)
 target_link_options(answer_1 PRIVATE LINKER:-z,nodelete)

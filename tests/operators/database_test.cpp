@@ -73,6 +73,28 @@ TEST_F(Operators, AreSavedToAndLoadedFromAnotherFolder) {
   EXPECT_THAT([&] { other.save(""); }, fails_with(ErrorCode::invalid_argument, "folder"));
 }
 
+TEST_F(Operators, AreSavedToAnotherFolderInAnyMode) {
+  for (const char* mode : {"off", "read-only", "refresh"}) {
+    {
+      const ScopedVariable setting("PREHEAT_MODE", mode);
+      const auto writer = reopened();
+      writer->add({1}, gemm("a"));
+      EXPECT_EQ(writer->save(scratch / mode), 1U) << mode;
+      EXPECT_EQ(writer->load(scratch / mode), std::string_view(mode) == "read-only" ? 1U : 0U);
+    }
+    EXPECT_EQ(cache.load(scratch / mode), 1U) << mode;
+  }
+}
+
+TEST_F(Operators, AreLoadedFromAnotherFolderAndNotFromMountedBundles) {
+  cache.add({1}, gemm("in the folder"));
+  cache.save(scratch / "copy");
+  cache.add({2}, gemm("only in the bundle"));
+  cache.manager().save(scratch / "all.preheat");
+  const ScopedVariable mounted("PREHEAT_BUNDLES", (scratch / "all.preheat").native());
+  EXPECT_EQ(cache.load(scratch / "copy"), 1U);
+}
+
 TEST_F(Operators, TravelInBundles) {
   cache.add({1}, gemm("a"));
   ArtifactManager manager({.dir = scratch / "elsewhere"});

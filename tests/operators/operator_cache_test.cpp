@@ -1,6 +1,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <latch>
 #include <thread>
 
@@ -103,6 +104,62 @@ TEST_F(Operators, AFactoryAndADestructorMayCallBack) {
   EXPECT_EQ(cache.get<Attention>({1})->schedule, "part");
   cache.clear();
   EXPECT_EQ(cache.size(), 0U);
+}
+
+TEST_F(Operators, ADestructorMayCallBackAsTheCacheEnds) {
+  cache.add({1}, gemm("part"));
+  auto ending = reopened();
+  enroll<Attention>(*ending, "attention");
+  std::vector<std::size_t> sizes_seen;
+  std::weak_ptr<Gemm> revived;
+  const auto destroy = [&, owner = ending.get()](const Attention* op) {
+    sizes_seen.push_back(owner->size());
+    revived = owner->get<Gemm>({1});
+    delete op;
+  };
+  for (const int rows : {1, 2}) {
+    ending->add({rows}, std::shared_ptr<Attention>(new Attention, destroy));
+  }
+  ending.reset();
+  EXPECT_THAT(sizes_seen, ElementsAre(0U, 1U));
+  EXPECT_TRUE(revived.expired());
+}
+
+TEST_F(Operators, BuildersAndCompilesThatNeedEachOtherDoNotWaitInACircle) {
+  using Step = std::function<void()>;
+  constexpr std::chrono::seconds patience(20);
+  for (const bool through_a_compile : {false, true}) {
+    const Scratch fresh;
+    ArtifactManager manager({.dir = fresh.path(), .compile_wait = patience});
+    OperatorCache shared(manager);
+    enroll<Gemm>(shared, "gemm");
+    const auto make = [&](int rows, const Step& inside) {
+      if (through_a_compile && rows == 2) {
+        manager.get_or_compile(ArtifactType::inductor, "kernel", [&] {
+          inside();
+          return Bytes();
+        });
+      } else {
+        shared.get_or_build<Gemm>({rows}, [&] {
+          inside();
+          return tune();
+        });
+      }
+    };
+    std::latch both_inside(2);
+    const auto make_with = [&](int outer, int inner) {
+      make(outer, [&] {
+        both_inside.arrive_and_wait();
+        make(inner, [] {});
+      });
+    };
+    const auto start = std::chrono::steady_clock::now();
+    {
+      const std::jthread other([&] { make_with(1, 2); });
+      make_with(2, 1);
+    }
+    EXPECT_TRUE(std::chrono::steady_clock::now() - start < patience) << through_a_compile;
+  }
 }
 
 TEST_F(Operators, AFailedBuildLeavesNothing) {

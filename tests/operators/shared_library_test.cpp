@@ -33,6 +33,11 @@ TEST(SharedLibrary, SaysWhyItCannotLoadOrFind) {
               fails_with(ErrorCode::not_found, "question"));
 }
 
+TEST(SharedLibrary, NeverAnswersWithAFunctionOfALibraryThatItDependsOn) {
+  EXPECT_THAT([] { SharedLibrary(read_file(ANSWER_2)).function<double(double)>("exp"); },
+              fails_with(ErrorCode::not_found, "exp"));
+}
+
 struct Native {
   using Config = Size;
 

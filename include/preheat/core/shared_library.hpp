@@ -19,7 +19,7 @@ class SharedLibrary {
   explicit SharedLibrary(const Bytes& image);
 
   /// An `extern "C"` function, as in `function<int(int)>("twice")`. It is valid for as long as the
-  /// library is. Throws an `Error` if there is none.
+  /// library is. Throws an `Error` if the library itself defines none.
   template <class Signature>
     requires std::is_function_v<Signature>
   Signature* function(const std::string& name) const {

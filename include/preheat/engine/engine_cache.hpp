@@ -83,7 +83,7 @@ class EngineCache {
   }
 
   static CachedEngine serve(const EngineRequest& request, Engine engine) {
-    const bool needs_refit = engine.weights != *request.weights;
+    const bool needs_refit = request.refittable && engine.weights != *request.weights;
     return {std::move(engine), needs_refit};
   }
 

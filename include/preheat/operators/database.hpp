@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <exception>
 #include <filesystem>
 #include <functional>
@@ -23,7 +24,7 @@ inline constexpr ArtifactType operator_artifacts{"operator"};
 
 /// The machine that operators are tuned for and run on.
 struct OperatorTarget {
-  /// By default `Device::current()`, looked up when it is first needed.
+  /// By default `Device::current()`, the first GPU, looked up when it is first needed.
   std::optional<Device> device{};
   /// By default `Host::current()`, since a shared library holds the CPU's code too. Machines that
   /// give one `Host` here share their operators, whatever CPUs they have.
@@ -38,13 +39,31 @@ class OperatorDatabase {
   OperatorDatabase(ArtifactManager& manager, OperatorTarget target)
       : manager_(&manager), target_(std::move(target)) {}
 
-  OperatorDatabase(const std::filesystem::path& folder, OperatorTarget target)
-      : own_manager_(std::make_unique<ArtifactManager>(unbounded(folder))),
+  OperatorDatabase(const Config& config, OperatorTarget target)
+      : own_manager_(std::make_unique<ArtifactManager>(config)),
         manager_(own_manager_.get()),
         target_(std::move(target)) {}
 
+  /// The settings of a database that is `folder`, and from which nothing is evicted.
+  static Config unbounded(const std::filesystem::path& folder) {
+    // An empty name would mean the default cache, and lift its bound.
+    if (folder.empty()) {
+      throw Error(ErrorCode::invalid_argument, "a database's folder needs a name");
+    }
+    return {.dir = folder,
+            .max_size_of = {{operator_artifacts, std::numeric_limits<std::uint64_t>::max()}},
+            .remote = ""};
+  }
+
+  /// This target's operators in `folder` alone, whatever mode and bundles the environment names.
+  OperatorDatabase in_folder(const std::filesystem::path& folder, Mode mode) const {
+    Config config = unbounded(folder);
+    config.mode = mode;
+    config.bundles.emplace();
+    return {config, target_};
+  }
+
   ArtifactManager& manager() const noexcept { return *manager_; }
-  const OperatorTarget& target() const noexcept { return target_; }
 
   Key key_of(const OperatorType& type, const Bytes& config) const {
     KeyBuilder key = key_for_target(type.name);
@@ -100,15 +119,6 @@ class OperatorDatabase {
   }
 
  private:
-  static Config unbounded(const std::filesystem::path& folder) {
-    // An empty name would mean the default cache, and lift its bound.
-    if (folder.empty())
-      throw Error(ErrorCode::invalid_argument, "a database's folder needs a name");
-    return {.dir = folder,
-            .max_size_of = {{operator_artifacts, std::numeric_limits<std::uint64_t>::max()}},
-            .remote = ""};
-  }
-
   static bool has(const std::vector<KeyField>& fields, const KeyField& wanted) {
     return std::ranges::any_of(fields, [&](const KeyField& field) {
       return field.name == wanted.name && field.digest == wanted.digest;

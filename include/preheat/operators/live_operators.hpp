@@ -6,12 +6,12 @@
 #include <memory>
 #include <mutex>
 #include <string>
-#include <thread>
 #include <typeindex>
 #include <utility>
 
 #include <preheat/core/mutex.hpp>
 #include <preheat/core/parallel.hpp>
+#include <preheat/store/compile_turn.hpp>
 
 namespace preheat::detail {
 
@@ -33,28 +33,36 @@ class LiveOperators {
   /// The right to build one operator, among this process's threads, for as long as it lives.
   class Turn {
    public:
-    /// Goes ahead without the right if `patience` runs out, or if this thread has it already.
+    /// Goes ahead without the right if `patience` runs out. So does a thread that is itself
+    /// building or compiling, at once: the holder might be waiting for it.
     Turn(LiveOperators& live, const OperatorId& id, std::chrono::milliseconds patience)
         : live_(live), id_(id) {
-      wait_until(patience, [this] { return try_take(); });
+      const bool may_be_awaited = depth() > 0 || CompileTurn::is_compiling();
+      wait_until(patience, [&] { return try_take() || may_be_awaited; });
+      ++depth();
     }
     Turn(const Turn&) = delete;
     Turn& operator=(const Turn&) = delete;
     ~Turn() {
+      --depth();
       const std::lock_guard lock(live_.mutex_);
       if (taken_) live_.builders_.erase(id_);
     }
 
    private:
+    /// The number of builds that this thread is inside.
+    static int& depth() {
+      thread_local int builds = 0;
+      return builds;
+    }
+
     bool try_take() {
-      const Builder self{std::this_thread::get_id(), fork_generation()};
+      const std::uint64_t generation = fork_generation();
       const std::lock_guard lock(live_.mutex_);
-      const auto [place, is_free] = live_.builders_.try_emplace(id_, self);
-      Builder& builder = place->second;
+      const auto [place, is_free] = live_.builders_.try_emplace(id_, generation);
       // A builder from before a fork does not exist in this process.
-      taken_ = is_free || builder.generation != self.generation;
-      if (taken_) builder = self;
-      return builder.thread == self.thread;
+      taken_ = is_free || std::exchange(place->second, generation) != generation;
+      return taken_;
     }
 
     LiveOperators& live_;
@@ -96,14 +104,10 @@ class LiveOperators {
   }
 
  private:
-  struct Builder {
-    std::thread::id thread;
-    std::uint64_t generation;
-  };
-
   mutable Mutex mutex_;
   Map operators_;
-  std::map<OperatorId, Builder> builders_;
+  /// The operators that are being built, each with its builder's `fork_generation`.
+  std::map<OperatorId, std::uint64_t> builders_;
 };
 
 }  // namespace preheat::detail

@@ -34,7 +34,15 @@ class OperatorCache {
 
   /// The database is `folder`, from which nothing is ever evicted.
   explicit OperatorCache(const std::filesystem::path& folder, OperatorTarget target = {})
-      : database_(folder, std::move(target)) {}
+      : database_(detail::OperatorDatabase::unbounded(folder), std::move(target)) {}
+
+  OperatorCache(const OperatorCache&) = delete;
+  OperatorCache& operator=(const OperatorCache&) = delete;
+  ~OperatorCache() {
+    // An operator's destructor may call back, and even make others live, so the members must
+    // outlast them all.
+    while (size() > 0) clear();
+  }
 
   /// Lets operators of this class be stored and rebuilt. `version` is part of their keys, and names
   /// all that they depend on besides config and target: your generator, its compiler, the flags.
@@ -89,10 +97,11 @@ class OperatorCache {
   /// Lets go of the live operators. Those in use stay valid, and the database stays as it is.
   void clear() { live_.clear(); }
 
-  /// Stores every live operator again, or in another folder. Returns how many were stored.
+  /// Stores every live operator again, or in another folder, which is written in any `Mode`.
+  /// Returns how many were stored.
   std::size_t save() { return save_to(database_); }
   std::size_t save(const std::filesystem::path& folder) {
-    return save_to({folder, database_.target()});
+    return save_to(database_.in_folder(folder, Mode::on));
   }
 
   /// Makes all of this target's operators live at once, from the database or from another folder.
@@ -103,7 +112,8 @@ class OperatorCache {
       throw Error(ErrorCode::not_found, "there is no folder {} to load operators from",
                   detail::quote(folder.native()));
     }
-    return load_from({folder, database_.target()});
+    if (!reads(manager().settings().mode)) return 0;
+    return load_from(database_.in_folder(folder, Mode::read_only));
   }
 
   /// The manager of the database, for its bundles, tiers and counts.

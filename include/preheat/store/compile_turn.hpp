@@ -39,6 +39,9 @@ class CompileTurn {
   /// False if it went ahead without the lock.
   bool is_exclusive() const noexcept { return hold_ != nullptr; }
 
+  /// Whether this thread is inside a compile, and so whether others may be waiting for it.
+  static bool is_compiling() { return !turns().empty(); }
+
   static std::string turns_for_children() {
     std::string text;
     for (const std::uint64_t number : turns()) text += std::to_string(number) + ',';
