@@ -91,13 +91,13 @@ void tenfold(benchmark::State& state) {
 }
 
 void sizes(benchmark::internal::Benchmark* cases) {
-  cases->RangeMultiplier(10)->Range(10'000, 1'000'000)->Iterations(3);
+  cases->RangeMultiplier(10)->Range(10'000, 1'000'000);
 }
 
-BENCHMARK(tenfold<layers, hash>)->Name("fingerprint")->Apply(sizes);
-BENCHMARK(tenfold<layers, track_and_find>)->Name("layers")->Apply(sizes);
-BENCHMARK(tenfold<chain, track_and_find>)->Name("chain")->Apply(sizes);
-BENCHMARK(tenfold<tangle, track_and_find>)->Name("tangle")->Apply(sizes);
+BENCHMARK(tenfold<layers, hash>)->Name("fingerprint")->Apply(sizes)->Iterations(5);
+BENCHMARK(tenfold<layers, track_and_find>)->Name("layers")->Apply(sizes)->Iterations(5);
+BENCHMARK(tenfold<chain, track_and_find>)->Name("chain")->Apply(sizes)->Iterations(5);
+BENCHMARK(tenfold<tangle, track_and_find>)->Name("tangle")->Apply(sizes)->Iterations(3);
 
 /// Tracking and finding, on the graph in the file that PREHEAT_BENCH_GRAPH names.
 void model(benchmark::State& state) {

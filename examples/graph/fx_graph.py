@@ -75,7 +75,7 @@ def storages(value: Any) -> set[Any]:
     return {StorageWeakRef(t.untyped_storage()) for t in tensors if t.layout == torch.strided}
 
 
-class Writes(TorchDispatchMode):
+class Writes(TorchDispatchMode):  # type: ignore[misc]
     """Collects the storages that operators write."""
 
     supports_higher_order_operators = True
@@ -101,7 +101,7 @@ def global_state() -> str:
     return repr((*modes, torch.get_default_dtype(), torch.get_float32_matmul_precision(), *casts))
 
 
-class Recorder(fx.Interpreter):
+class Recorder(fx.Interpreter):  # type: ignore[misc]
     def __init__(self, module: fx.GraphModule, graph: fx.Graph) -> None:
         super().__init__(module, graph=graph)
         self.records: list[dict[str, Any]] = []

@@ -10,7 +10,7 @@
 
 namespace preheat {
 
-void RegionTracker::track(NodeId node, const SourcePosition& source, std::string state) {
+void RegionTracker::track(NodeId node, const SourcePosition& source, const std::string& state) {
   const std::size_t index = index_of(node);
   if (index >= limits::graph_nodes) return;  // No graph holds it.
   std::size_t hash = std::hash<std::string>()(source.file);
@@ -19,7 +19,8 @@ void RegionTracker::track(NodeId node, const SourcePosition& source, std::string
 
   const std::lock_guard lock(mutex_);
   if (index >= sightings_.size()) sightings_.resize(index + 1);
-  sightings_[index] = {.source = static_cast<std::uint32_t>(hash), .state = std::move(state)};
+  sightings_[index] = {.source = static_cast<std::uint32_t>(hash),
+                       .state = &*states_.insert(state).first};
 }
 
 std::vector<RegionGroup> RegionTracker::identical_regions(const Graph& graph) const {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,8 +14,8 @@ namespace detail {
 
 /// What a tracker knows of a node.
 struct Sighting {
-  std::uint32_t source = 0;  ///< A hash of the position. It only breaks ties.
-  std::string state{};
+  std::uint32_t source = 0;            ///< A hash of the position. It only breaks ties.
+  const std::string* state = nullptr;  ///< Null if the node was not tracked.
 };
 
 }  // namespace detail
@@ -33,7 +33,7 @@ class RegionTracker {
   ///
   /// Nodes match only if both this `state` and their own `Node::state` do. They need not share a
   /// `source`: it settles where a layer begins when the graph leaves that open.
-  void track(NodeId node, const SourcePosition& source = {}, std::string state = {});
+  void track(NodeId node, const SourcePosition& source = {}, const std::string& state = {});
 
   /// The groups, with those that save the most nodes first. The same graph gives the same result,
   /// in near-linear time. The debug log says why each group stopped growing.
@@ -44,7 +44,8 @@ class RegionTracker {
 
  private:
   mutable detail::Mutex mutex_;
-  std::vector<std::optional<detail::Sighting>> sightings_;
+  std::set<std::string> states_;
+  std::vector<detail::Sighting> sightings_;
 };
 
 /// The groups of a finished graph. The calls that have a `Node::source` count as tracked, or all

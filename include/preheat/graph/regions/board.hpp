@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -30,7 +29,7 @@ struct Board {
     std::uint32_t last_offer = 0;
   };
 
-  Board(const Graph& searched, std::span<const std::optional<Sighting>> sightings)
+  Board(const Graph& searched, std::span<const Sighting> sightings)
       : graph(searched),
         dependencies(searched),
         effort(dependencies.size() + dependencies.edge_count()),
@@ -45,7 +44,7 @@ struct Board {
       }
       squares[node] = {.key = keys[node],
                        .is_call = true,
-                       .source = sightings[node]->source,
+                       .source = sightings[node].source,
                        .previous = previous};
       if (previous != no_node) squares[previous].next = node;
       previous = node;

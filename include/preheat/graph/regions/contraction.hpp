@@ -96,13 +96,15 @@ class Contraction {
     visit_neighbors(node, side, move);
     reached_unit = false;  // A direct edge is no cycle.
     std::size_t searched = 0;
-    for (std::size_t i = 0; i < moved_.size(); ++i) {
-      NodeIndex member = moved_[i];
+    while (!moved_.empty()) {
+      const NodeIndex unit = moved_.back();
+      moved_.pop_back();
+      NodeIndex member = unit;
       do {
         searched += visit_neighbors(member, side, move);
         if (reached_unit || searched > longest_search) return false;
         member = units_[member].next;
-      } while (member != moved_[i]);
+      } while (member != unit);
     }
     return true;
   }

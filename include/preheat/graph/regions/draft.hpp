@@ -59,10 +59,10 @@ class Draft {
   bool holds(NodeIndex node) const { return board_->squares[node].owner == serial_; }
   bool spans(NodeIndex node) const { return first_ < node && node < last_; }
 
-  /// Appends all that ties an outside node to this region. Regions that are interchangeable stay
+  /// Lists all that ties an outside node to this region. Regions that are interchangeable stay
   /// so when each adds a node with the same key and the same ties.
   void describe_ties(NodeIndex node, std::vector<std::uint32_t>& ties) const {
-    ties.push_back(role_of(node));
+    ties.assign(1, role_of(node));
     for (const NodeIndex input : board_->dependencies.inputs(node)) ties.push_back(role_of(input));
 
     const auto hazards = std::ssize(ties);

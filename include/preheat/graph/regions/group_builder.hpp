@@ -19,7 +19,7 @@ class GroupBuilder {
  public:
   using Members = std::vector<NodeIndex>;
 
-  GroupBuilder(const Board& board, std::span<const std::optional<Sighting>> sightings)
+  GroupBuilder(const Board& board, std::span<const Sighting> sightings)
       : board_(board), sightings_(sightings), in_body_(board.squares.size()) {}
 
   RegionGroup build(const std::vector<Members>& regions) {
@@ -81,7 +81,7 @@ class GroupBuilder {
     const auto translate = [this](NodeId id) { return in_body_[index_of(id)]; };
     for (const NodeId id : region.nodes) {
       Node node = board_.graph[id];
-      node.state = full_state(node, *sightings_[index_of(id)]);
+      node.state = full_state(node, sightings_[index_of(id)]);
       for (Value& value : node.args) value = value.map_nodes(translate);
       for (auto& [keyword, value] : node.kwargs) value = value.map_nodes(translate);
       std::ranges::transform(node.mutates, node.mutates.begin(), translate);
@@ -113,7 +113,7 @@ class GroupBuilder {
   }
 
   const Board& board_;
-  std::span<const std::optional<Sighting>> sightings_;
+  std::span<const Sighting> sightings_;
   std::vector<NodeId> in_body_;
 };
 

@@ -40,7 +40,7 @@ class Growth {
       const Step step = stalled_.back().step;
       stalled_.pop_back();
       // The regions have grown since the step stalled.
-      const std::vector<Obstacle> obstacles = regions_.offer(targets_of(step));
+      const std::vector<Obstacle> obstacles = regions_.offer(targets_of(step), quorum());
       if (supporters(obstacles) == regions_.count()) {
         extend_frontier();
       } else if (is_worth_a_loss(step, obstacles)) {
@@ -73,9 +73,8 @@ class Growth {
     std::pair<std::size_t, bool> rank;
   };
 
-  static std::size_t supporters(std::span<const Obstacle> obstacles) {
-    return std::ranges::count(obstacles, Obstacle::none);
-  }
+  /// The fewest regions that are worth going on with: any two at first, and then a majority.
+  std::size_t quorum() const { return regions_.length() == 1 ? 2 : regions_.count() / 2 + 1; }
 
   /// The region that proposes steps. The first and the last are the likeliest to be odd.
   const Draft& guide() const { return regions_.drafts()[regions_.count() / 2]; }
@@ -108,7 +107,8 @@ class Growth {
       return;
     }
 
-    const std::vector<Obstacle> obstacles = regions_.offer(targets);
+    const std::vector<Obstacle> obstacles =
+        regions_.offer(targets, step.follows_an_edge() ? quorum() : regions_.count());
     const auto obstacle =
         std::ranges::find_if(obstacles, [](auto o) { return o != Obstacle::none; });
     if (obstacle == obstacles.end()) {
@@ -140,12 +140,12 @@ class Growth {
 
   bool is_worth_a_loss(const Step& step, std::span<const Obstacle> obstacles) const {
     const std::size_t staying = supporters(obstacles);
-    if (regions_.length() == 1) return staying >= 2;
     // When only the outermost region objects, the rest would cross into their neighbors' layers.
     const Obstacle outermost =
         step.way == Step::Way::predecessor ? obstacles.front() : obstacles.back();
-    if (staying + 1 == obstacles.size() && outermost != Obstacle::none) return false;
-    return 2 * staying > obstacles.size();
+    const bool wraps =
+        regions_.length() > 1 && staying + 1 == obstacles.size() && outermost != Obstacle::none;
+    return staying >= quorum() && !wraps;
   }
 
   Board& board_;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <span>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -22,6 +23,10 @@ enum class Obstacle : std::uint8_t {
   write,
   cycle
 };
+
+inline std::size_t supporters(std::span<const Obstacle> obstacles) {
+  return std::ranges::count(obstacles, Obstacle::none);
+}
 
 /// Regions that grow together, a node each at a time, and are a sound group after every step.
 ///
@@ -48,10 +53,20 @@ class Lockstep {
 
   /// Offers each region a node, or `no_node`, and gives the obstacle of each. The regions take
   /// their nodes only if none has one. Where they disagree, the most common case is in the right.
-  std::vector<Obstacle> offer(std::span<const NodeIndex> nodes) {
+  /// The checks end once fewer than `quorum` regions are without an obstacle.
+  std::vector<Obstacle> offer(std::span<const NodeIndex> nodes, std::size_t quorum) {
     std::vector<Obstacle> obstacles = check_availability(nodes);
-    if (std::ranges::count(obstacles, Obstacle::none) < 2) return obstacles;
-    check_likeness(nodes, obstacles);
+    require_agreement(obstacles, Obstacle::operation,
+                      [&](std::size_t i) { return board_.squares[nodes[i]].key; });
+    if (supporters(obstacles) < quorum) return obstacles;
+
+    std::vector<std::uint32_t> ties;
+    require_agreement(obstacles, Obstacle::wiring, [&](std::size_t i) -> const auto& {
+      drafts_[i].describe_ties(nodes[i], ties);
+      board_.effort.spend(ties.size());
+      return ties;
+    });
+    if (supporters(obstacles) < quorum) return obstacles;
 
     const std::size_t before = board_.contraction.checkpoint();
     if (merge(nodes, obstacles) == count()) {
@@ -104,26 +119,21 @@ class Lockstep {
     return obstacles;
   }
 
-  void check_likeness(std::span<const NodeIndex> nodes, std::vector<Obstacle>& obstacles) {
-    // A case is a key, and then the ties.
-    using Cases = std::map<std::vector<std::uint32_t>, std::size_t>;
-    Cases cases;
-    std::vector<Cases::iterator> case_of(count());
-    std::vector<std::uint32_t> description;
-    for (std::size_t i = 0; i < count(); ++i) {
+  /// Of the regions with no obstacle, gives one to those whose `case_of(index)` is not the usual.
+  template <class CaseOf>
+  static void require_agreement(std::vector<Obstacle>& obstacles, Obstacle otherwise,
+                                CaseOf case_of) {
+    using Votes = std::map<std::decay_t<decltype(case_of(0))>, std::size_t>;
+    Votes votes;
+    std::vector<typename Votes::iterator> ballots(obstacles.size());
+    for (std::size_t i = 0; i < obstacles.size(); ++i) {
       if (obstacles[i] != Obstacle::none) continue;
-      description.assign(1, board_.squares[nodes[i]].key);
-      drafts_[i].describe_ties(nodes[i], description);
-      board_.effort.spend(description.size());
-      case_of[i] = cases.try_emplace(description).first;
-      ++case_of[i]->second;
+      ballots[i] = votes.try_emplace(case_of(i)).first;
+      ++ballots[i]->second;
     }
-
-    const auto usual = std::ranges::max_element(cases, {}, &Cases::value_type::second);
-    for (std::size_t i = 0; i < count(); ++i) {
-      if (obstacles[i] != Obstacle::none || case_of[i] == usual) continue;
-      const bool same_key = case_of[i]->first.front() == usual->first.front();
-      obstacles[i] = same_key ? Obstacle::wiring : Obstacle::operation;
+    const auto usual = std::ranges::max_element(votes, {}, &Votes::value_type::second);
+    for (std::size_t i = 0; i < obstacles.size(); ++i) {
+      if (obstacles[i] == Obstacle::none && ballots[i] != usual) obstacles[i] = otherwise;
     }
   }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
-#include <optional>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -23,9 +22,9 @@ inline constexpr NodeKey no_key = std::numeric_limits<NodeKey>::max();
 
 /// The node's own state together with the one that it was tracked in.
 inline std::string full_state(const Node& node, const Sighting& sighting) {
-  if (sighting.state.empty() || sighting.state == node.state) return node.state;
-  if (node.state.empty()) return sighting.state;
-  return digest_of(node.state, sighting.state).hex();
+  const std::string& tracked = *sighting.state;
+  if (tracked.empty() || tracked == node.state) return node.state;
+  return node.state.empty() ? tracked : digest_of(node.state, tracked).hex();
 }
 
 /// Gives each tracked call a key. It covers the operator, the constants, the state, the metadata
@@ -34,15 +33,14 @@ class NodeKeyer {
  public:
   /// A key for each id: `no_key` for a node that is no call, was not tracked, or meets an opaque
   /// value with no digest.
-  static std::vector<NodeKey> keys_of(const Graph& graph,
-                                      std::span<const std::optional<Sighting>> sightings) {
+  static std::vector<NodeKey> keys_of(const Graph& graph, std::span<const Sighting> sightings) {
     NodeKeyer keyer(graph);
     std::vector<NodeKey> keys(graph.id_limit(), no_key);
     for (const NodeId id : graph.ids()) {
       const NodeIndex node = index_of(id);
       keyer.describe_result(id);
-      if (graph[id].is_call() && node < sightings.size() && sightings[node]) {
-        keys[node] = keyer.key_of(id, *sightings[node]);
+      if (graph[id].is_call() && node < sightings.size() && sightings[node].state) {
+        keys[node] = keyer.key_of(id, sightings[node]);
       }
     }
     return keys;

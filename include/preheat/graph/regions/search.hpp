@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <queue>
 #include <span>
 #include <tuple>
@@ -30,7 +31,9 @@ class RegionSearch {
   }
 
   std::vector<Group> run() && {
+    board_.effort.allow(32);
     survey();
+    board_.effort.allow(8);
     while (!queue_.empty() && !board_.effort.is_exhausted()) {
       const auto [promised, rarity, key] = queue_.top();
       queue_.pop();
@@ -135,24 +138,23 @@ class RegionSearch {
     return picked;
   }
 
-  /// Both ways tile a run of layers. The better cuts it where fewer values cross.
-  Step::Way better_first_way(const Plan& plan) {
-    const auto merit = [&](Step::Way first) {
-      Growth growth(board_, plan.seeds, first);
-      const std::vector<NodeIndex>& members = growth.regions().drafts().front().members();
-      const auto crosses = [this](NodeIndex member) { return board_.is_used_outside(member); };
-      return std::pair(members.size(), -std::ranges::count_if(members, crosses));
-    };
-    using enum Step::Way;
-    return board_.effort.can_compare() && merit(successor) > merit(predecessor) ? successor
-                                                                                : predecessor;
+  /// Longer regions are better, and then those with fewer values that cross their edge.
+  std::pair<std::size_t, std::ptrdiff_t> merit_of(const Lockstep& regions) const {
+    const auto crosses = [this](NodeIndex member) { return board_.is_used_outside(member); };
+    return {regions.length(), -std::ranges::count_if(regions.drafts().front().members(), crosses)};
   }
 
   bool take(const Plan& plan) {
-    Growth growth(board_, plan.seeds, better_first_way(plan));
-    Lockstep& regions = growth.regions();
+    std::optional<Growth> growth(std::in_place, board_, plan.seeds);
+    // Going forwards first may cut a run of layers at a narrower place.
+    if (const auto merit = merit_of(growth->regions());
+        merit.second < -1 && board_.effort.can_compare()) {
+      growth.emplace(board_, plan.seeds, Step::Way::successor);
+      if (merit_of(growth->regions()) <= merit) growth.emplace(board_, plan.seeds);
+    }
+    Lockstep& regions = growth->regions();
     if (regions.length() < 2) return false;
-    log_refusals(board_, growth);
+    log_refusals(board_, *growth);
     groups_.push_back(regions.keep());
     return true;
   }
