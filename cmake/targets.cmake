@@ -7,6 +7,10 @@ function(preheat_set_warnings target)
     # GCC 12 reports these inside std::string and std::optional, for correct code.
     target_compile_options(${target} PRIVATE -Wno-restrict -Wno-maybe-uninitialized)
   endif()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    # Clang reports this inside libstdc++ 12's std::stable_sort.
+    target_compile_options(${target} PRIVATE -Wno-deprecated-declarations)
+  endif()
   if(PREHEAT_WERROR)
     target_compile_options(${target} PRIVATE -Werror)
   endif()

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include <preheat/artifact_manager.hpp>
+#include <preheat/core/made_once.hpp>
 #include <preheat/store/compile_turn.hpp>
 
 #include "manager_parts.hpp"
@@ -19,10 +20,11 @@ std::optional<DiskCache> open_disk_cache(Settings& settings) try {
   if (settings.dir.empty()) {
     throw Error(ErrorCode::not_found, "HOME is not set; set PREHEAT_DIR to choose a cache");
   }
-  DiskCache disk({settings.dir, settings.max_size, settings.dir_is_default});
-  if (settings.dir_is_default && writes(settings.mode)) disk.folder().create();
-  disk.folder().check_owner();
-  return disk;
+  const detail::CacheFolder folder{settings.dir, settings.dir_is_default};
+  if (folder.is_private && writes(settings.mode)) folder.create();
+  folder.check_owner();
+  return std::make_optional<DiskCache>(
+      DiskCacheOptions{settings.dir, settings.max_size, folder.is_private});
 } catch (const Error& error) {
   if (settings.mode != Mode::off) detail::warn("no disk cache is used: {}", error.what());
   settings.dir.clear();
@@ -82,12 +84,11 @@ ArtifactManager::Parts::Parts(const Config& config)
 std::optional<Entry> ArtifactManager::Parts::find(ArtifactType type, const Key& key,
                                                   const AcceptEntry& accept, Tiers::Attempt attempt,
                                                   std::unique_ptr<Lease>* lease) {
-  if (const auto listed = list.content_of(type, key); listed && settings.mode != Mode::refresh) {
-    if (!accept || accept(*listed)) return *listed;
-    list.remove(type, key);
-  }
+  const auto listed = settings.mode == Mode::refresh ? nullptr : list.content_of(type, key);
+  if (listed && (!accept || accept(*listed))) return *listed;
   auto hit = tiers.find(type, key, accept, attempt, lease);
   if (!hit) return std::nullopt;
+  if (listed) list.remove(type, key);
   hit->store ? list.add_hit(type, hit->entry, *hit->store) : list.add_unstored(type, hit->entry);
   trace("hit", type, hit->entry);
   return std::move(hit->entry);
@@ -105,12 +106,11 @@ bool ArtifactManager::Parts::keep(ArtifactType type, Entry& entry, const AcceptE
 
 ArtifactManager& ArtifactManager::global() {
   // Never destroyed, since other threads may still compile while the process exits.
-  static ArtifactManager* const manager = [] {
+  return detail::made_once([] {
     auto* created = new ArtifactManager;
     std::atexit([] { global().parts_->counters.flush(); });
     return created;
-  }();
-  return *manager;
+  });
 }
 
 ArtifactManager::ArtifactManager(const Config& config) : parts_(std::make_unique<Parts>(config)) {
@@ -172,6 +172,12 @@ Entry ArtifactManager::get_or_compile_entry(ArtifactType type, const Key& key,
   std::unique_ptr<Lease> lease;
   if (parts_->tiers.reads()) {
     turn.emplace(parts_->locks, type, key, settings().compile_wait);
+    if (turn->has_waited() && parts_->tiers.has(type, key)) {
+      // Those who waited read and try the result side by side, outside the lock.
+      turn.reset();
+      if (auto hit = parts_->find(type, key, usable, Tiers::Attempt::first)) return std::move(*hit);
+      turn.emplace(parts_->locks, type, key, settings().compile_wait);
+    }
     // A caller who goes without the lock might otherwise wait for its own lease.
     auto* const wanted = turn->is_exclusive() ? &lease : nullptr;
     auto hit = parts_->find(type, key, usable, Tiers::Attempt::last, wanted);
@@ -183,7 +189,7 @@ Entry ArtifactManager::get_or_compile_entry(ArtifactType type, const Key& key,
   Entry entry = compile();
   entry.key = key;
   entry.compile_time = std::chrono::steady_clock::now() - start;
-  parts_->keep(type, entry, usable, lease.get());
+  if (!parts_->keep(type, entry, usable, lease.get()) && turn) turn->waive(entry.compile_time);
   return entry;
 }
 
@@ -198,7 +204,8 @@ std::vector<EntryInfo> ArtifactManager::list(ArtifactType type) {
   for (const auto& item : parts_->list.items()) {
     if (item.type == type && item.content) entries.push_back({item.key, item.size});
   }
-  if (parts_->tiers.reads()) std::ranges::move(parts_->tiers.list(type), back_inserter(entries));
+  if (settings().mode != Mode::off)
+    std::ranges::move(parts_->tiers.list(type), back_inserter(entries));
   const auto text = [](const EntryInfo& entry) { return std::string_view(entry.key.text()); };
   std::ranges::stable_sort(entries, {}, text);
   entries.erase(std::ranges::unique(entries, {}, text).begin(), entries.end());

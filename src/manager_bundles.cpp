@@ -1,5 +1,6 @@
 // The calls of ArtifactManager that write and read bundles.
 
+#include <preheat/bundle/loader.hpp>
 #include <preheat/bundle/mounted.hpp>
 #include <preheat/bundle/reader.hpp>
 #include <preheat/bundle/writer.hpp>
@@ -28,24 +29,10 @@ void warn_of_missing(const CacheInfo& info, std::string_view fate) {
 
 constexpr std::string_view gone_at_save = "gone from the cache, and so not saved";
 
-CacheInfo load_into(detail::Tiers& tiers, const Bundle& bundle, const LoadOptions& options,
-                    const std::string& scratch) {
-  bundle.verify(options.progress);
-
-  std::vector<std::optional<Key>> stored(bundle.artifacts().size());
-  const auto store = [&](const BundledArtifact& artifact, const Entry& entry) {
-    if (tiers.put(artifact.type, entry)) stored[&artifact - bundle.artifacts().data()] = entry.key;
-  };
-  bundle.for_each(bundle.all(), store, options.progress, scratch);
-
-  // Later artifacts may have evicted earlier ones.
-  detail::parallel_for(stored.size(), [&](std::size_t i) {
-    if (stored[i] && !tiers.stays(bundle.artifacts()[i].type, *stored[i])) stored[i].reset();
-  });
-  CacheInfo info;
-  for (std::size_t i = 0; i < stored.size(); ++i) {
-    detail::list_in(stored[i] ? info.artifacts : info.missing, bundle.artifacts()[i]);
-  }
+CacheInfo load_into(detail::Tiers& tiers, const std::optional<DiskCache>& disk,
+                    const Bundle& bundle, const LoadOptions& options) {
+  CacheInfo info = detail::Loader(tiers, bundle)
+                       .load(disk && tiers.writes() ? &disk->folder() : nullptr, options);
   warn_of_missing(info, "loaded, but not kept by the cache");
   return info;
 }
@@ -65,11 +52,11 @@ CacheInfo ArtifactManager::save(const std::filesystem::path& path, const SaveOpt
 }
 
 CacheInfo ArtifactManager::deserialize(const Bytes& blob, const LoadOptions& options) {
-  return load_into(parts_->tiers, Bundle::in_memory(blob, parts_->trust), options, settings().dir);
+  return load_into(parts_->tiers, parts_->disk, Bundle::in_memory(blob, parts_->trust), options);
 }
 
 CacheInfo ArtifactManager::load(const std::filesystem::path& path, const LoadOptions& options) {
-  return load_into(parts_->tiers, Bundle(path, parts_->trust), options, settings().dir);
+  return load_into(parts_->tiers, parts_->disk, Bundle(path, parts_->trust), options);
 }
 
 CacheInfo ArtifactManager::mount(const std::filesystem::path& path) {

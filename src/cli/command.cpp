@@ -180,7 +180,12 @@ int dispatch(const std::vector<std::string>& arguments) {
   CLI::App app("Compile each thing once: per machine, per cluster and per deployment.", "preheat");
   app.set_version_flag("--version", "preheat " PREHEAT_VERSION);
   undisguised(app.add_option_function<std::string>(
-      "--dir", [&](const std::string& dir) { config.dir = dir; },
+      "--dir",
+      [&](const std::string& dir) {
+        // An unset shell variable must not turn `clear` on the default cache.
+        if (dir.empty()) throw CLI::ValidationError("--dir is empty");
+        config.dir = dir;
+      },
       "The cache folder, in place of PREHEAT_DIR"));
   app.require_subcommand(0, 1);
   define_commands(app, config);

@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include <preheat/core/staged_file.hpp>
 
 namespace preheat::cli {
@@ -20,15 +22,20 @@ Entry entry_from_file(const Key& key, const std::string& path) {
   return entry;
 }
 
+bool is_stdout(const std::string& path) {
+  std::error_code unlike;
+  return path == "-" || std::filesystem::equivalent(path, "/dev/stdout", unlike);
+}
+
 void write_entry(const Entry& entry, const std::string& path) {
   using detail::File;
-  if (path == "-") {
+  if (is_stdout(path)) {
     File(dup(STDOUT_FILENO), "stdout").write(entry.content.view());
     return;
   }
   const auto status = detail::status_of(path, detail::Links::follow);
   if (status && status->kind == detail::FileStatus::Kind::other) {
-    File::open(path, File::Access::append).write(entry.content.view());
+    File::open(path, File::Access::stream).write(entry.content.view());
     return;
   }
   detail::OutputFile output(path);

@@ -1,4 +1,7 @@
+#include <unistd.h>
+
 #include <csignal>
+#include <filesystem>
 
 #include <preheat/core/file.hpp>
 #include <preheat/core/process.hpp>
@@ -16,29 +19,47 @@ struct CommandFailed {
   detail::ProcessResult result;
 };
 
-/// What the command wrote to `output`, or else to its stdout.
+/// Moves an earlier output out of the way, so that it is never taken for the command's result, nor
+/// lets `make` do nothing. It comes back unless the command writes another.
+class SetAside {
+ public:
+  explicit SetAside(const std::filesystem::path& output) {
+    if (!std::filesystem::is_regular_file(output)) return;
+    path_ = std::filesystem::canonical(output);
+    aside_ = fmt::format("{}.preheat-{}", path_.string(), getpid());
+    std::filesystem::rename(path_, aside_);
+  }
+  SetAside(const SetAside&) = delete;
+  SetAside& operator=(const SetAside&) = delete;
+  ~SetAside() {
+    std::error_code ignored;
+    if (aside_.empty()) return;
+    if (!std::filesystem::exists(path_, ignored)) std::filesystem::rename(aside_, path_, ignored);
+    std::filesystem::remove(aside_, ignored);
+  }
+
+ private:
+  std::filesystem::path path_;
+  std::filesystem::path aside_;
+};
+
+/// What the command wrote to the file `output`, or else to its stdout.
 Entry compile_with(const Key& key, const std::vector<std::string>& words,
-                   const std::optional<std::string>& output) {
+                   const std::string& output) {
   using detail::CompileTurn;
-  const auto examine = [&] {
-    return output ? detail::status_of(*output, detail::Links::follow) : std::nullopt;
-  };
-  const auto before = examine();
+  const std::string file = is_stdout(output) ? "" : output;
+  const SetAside earlier(file);
   auto result = detail::run_process(
       words, {.environment = {{CompileTurn::variable, CompileTurn::turns_for_children()}},
               .capture_stdout = true});
-  const auto after = examine();
-  // A file that an earlier build left must never be taken for this one's result.
-  const bool wrote_file = after && after->kind == detail::FileStatus::Kind::file &&
-                          (!before || before->changed != after->changed);
-  if (result.status == 0 && !wrote_file) {
-    if (!output || !result.output.empty()) return {key, std::move(result.output)};
+  if (result.status == 0 && !std::filesystem::is_regular_file(file)) {
+    if (file.empty() || !result.output.empty()) return {key, std::move(result.output)};
     throw Error(ErrorCode::not_found, "{} wrote neither {} nor anything to stdout",
-                detail::quote(words.front()), *output);
+                detail::quote(words.front()), file);
   }
   write_stderr(result.output.view());
   if (result.status != 0) throw CommandFailed{std::move(result)};
-  return entry_from_file(key, *output);
+  return entry_from_file(key, file);
 }
 
 void define_get(Command& command) {
@@ -54,7 +75,7 @@ void define_get(Command& command) {
     const ArtifactType artifact_type(type);
     const auto manager = make_manager(config);
     try {
-      const auto compile = [&] { return compile_with(key, words, output); };
+      const auto compile = [&] { return compile_with(key, words, output.value_or("-")); };
       const auto entry = words.empty() ? manager->get_entry(artifact_type, key)
                                        : manager->get_or_compile_entry(artifact_type, key, compile);
       if (!entry) {

@@ -33,6 +33,10 @@ void define_save(Command& command) {
       {"preheat save model.preheat", "preheat save tuning.preheat autotune --level 9"});
   command.action([&, flags, &config = command.config()] {
     const auto manager = make_local_manager(config);
+    if (const auto& dir = manager->settings().dir; !exists(dir) && detail::exists(path)) {
+      throw Error(ErrorCode::not_found, "there is no cache at {}, so {} is left as it is",
+                  dir.string(), path);
+    }
     std::vector<BundleItem> items;
     for (const ArtifactType& type : chosen_types(*manager, types)) {
       add_cached_items(manager->disk_cache(), type, items);

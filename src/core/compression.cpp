@@ -10,10 +10,10 @@ namespace preheat::detail {
 
 std::optional<Bytes> compress(std::string_view data, int level) {
   if (level == 0) return std::nullopt;
-  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
-                                                                                  ZSTD_freeCCtx);
+  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
+                                                                     ZSTD_freeCCtx);
   if (!context) throw std::bad_alloc();
-  ZSTD_CCtx_reset(context.get(), ZSTD_reset_session_and_parameters);
+
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, level);
   // A window of 4 MiB lets the end of a bundle's block refer to its start.
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_windowLog, 22);

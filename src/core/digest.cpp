@@ -3,6 +3,8 @@
 
 #include <openssl/evp.h>
 #include <xxhash.h>
+
+#include <preheat/core/made_once.hpp>
 #ifdef PREHEAT_XXHASH_DISPATCH
 #include <xxh_x86dispatch.h>
 #endif
@@ -47,7 +49,8 @@ Sha256::Sha256()
     : context_(EVP_MD_CTX_new(),
                [](void* context) { EVP_MD_CTX_free(static_cast<EVP_MD_CTX*>(context)); }) {
   // Looking the algorithm up takes a lock, and longer than hashing a key.
-  static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  const EVP_MD* algorithm =
+      detail::made_once([] { return new EVP_MD*(EVP_MD_fetch(nullptr, "SHA256", nullptr)); });
   if (!context_) throw std::bad_alloc();
   check_sha256(EVP_DigestInit_ex2(static_cast<EVP_MD_CTX*>(context_.get()), algorithm, nullptr));
 }

@@ -84,7 +84,7 @@ FileStatus to_status(const struct stat& raw) {
   status.permissions = raw.st_mode & ALLPERMS;
   status.owner = raw.st_uid;
   status.modified = to_time(raw.st_mtim);
-  status.changed = to_time(raw.st_ctim);
+
   return status;
 }
 
@@ -94,7 +94,8 @@ std::optional<File> File::open_if_present(std::string path, Access access) {
   if (access == Access::update) return open_or_create(path, O_RDWR | O_NOFOLLOW);
   if (access == Access::append) return open_or_create(path, O_RDWR | O_APPEND);
 
-  const int flags = access == Access::read ? O_RDONLY : O_NOFOLLOW | O_NONBLOCK | O_NOATIME;
+  int flags = access == Access::stream ? O_WRONLY : O_RDONLY;
+  if (access == Access::read_quietly) flags |= O_NOFOLLOW | O_NONBLOCK | O_NOATIME;
   int descriptor = open_descriptor(path, flags);
   // Only its owner may leave a file's access time alone.
   if (descriptor == -1 && errno == EPERM) descriptor = open_descriptor(path, flags & ~O_NOATIME);

@@ -2,6 +2,8 @@
 #include <sys/prctl.h>
 #include <sys/utsname.h>
 #include <unistd.h>
+
+#include <preheat/core/made_once.hpp>
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
@@ -101,8 +103,7 @@ Host describe_host() {
 }  // namespace
 
 const Host& Host::current() {
-  static const Host host = describe_host();
-  return host;
+  return detail::made_once([] { return new Host(describe_host()); });
 }
 
 }  // namespace preheat

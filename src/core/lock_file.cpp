@@ -1,3 +1,4 @@
+
 #include <pthread.h>
 
 #include <mutex>
@@ -41,6 +42,9 @@ class OpenLockFiles {
   Mutex mutex_;
   std::unordered_set<File*> files_;
 };
+
+// Before any thread can fork in the middle of its making.
+[[maybe_unused]] const auto& open_lock_files = OpenLockFiles::all();
 
 }  // namespace
 

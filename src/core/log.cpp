@@ -9,6 +9,7 @@
 
 #include <preheat/core/config.hpp>
 #include <preheat/core/log.hpp>
+#include <preheat/core/made_once.hpp>
 #include <preheat/core/mutex.hpp>
 
 namespace preheat {
@@ -45,8 +46,7 @@ struct Loggers {
 
 Loggers& loggers() {
   // Never destroyed, since other static objects log as they end.
-  static auto* const instance = new Loggers;
-  return *instance;
+  return detail::made_once([] { return new Loggers; });
 }
 
 spdlog::level::level_enum spdlog_level(detail::LogLevel level) {

@@ -62,6 +62,9 @@ class Mutexes {
   std::unordered_set<Mutex*> mutexes_;
 };
 
+// Before any thread can fork in the middle of its making.
+[[maybe_unused]] const auto& all_mutexes = Mutexes::all();
+
 }  // namespace
 
 Mutex::Mutex() { Mutexes::all().add(this); }
@@ -80,9 +83,6 @@ void Mutex::wait_and_lock() noexcept {
   }
 }
 
-std::uint64_t fork_generation() noexcept {
-  Mutexes::all();
-  return forks.load(std::memory_order_relaxed);
-}
+std::uint64_t fork_generation() noexcept { return forks.load(std::memory_order_relaxed); }
 
 }  // namespace preheat::detail

@@ -17,14 +17,14 @@ std::string fresh_staged_path(const std::string& folder) {
   return fmt::format("{}/{}{:08x}{:08x}", folder, StagedFile::name_prefix, random(), random());
 }
 
-bool can_name_descriptors() {
-  static const bool has_proc = access("/proc/self/fd", F_OK) == 0;
-  return has_proc;
-}
+const bool has_proc = access("/proc/self/fd", F_OK) == 0;
 
+/// Linking a descriptor itself takes Linux 6.10 or a privilege. Otherwise /proc names it.
 bool link_descriptor(const File& file, const std::string& path) {
-  const std::string source = fmt::format("/proc/self/fd/{}", file.descriptor());
   return system_call("link", [&] {
+           const int direct = linkat(file.descriptor(), "", AT_FDCWD, path.c_str(), AT_EMPTY_PATH);
+           if (direct == 0 || errno == EEXIST) return direct;
+           const std::string source = fmt::format("/proc/self/fd/{}", file.descriptor());
            return linkat(AT_FDCWD, source.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW);
          }) == 0;
 }
@@ -53,7 +53,7 @@ StagedFile::StagedFile(std::string folder, std::uint32_t permissions) : folder_(
     return system_call(operation,
                        [&] { return open(path.c_str(), flags | O_RDWR | O_CLOEXEC, permissions); });
   };
-  int descriptor = can_name_descriptors() ? create("tmpfile", folder_, O_TMPFILE) : -1;
+  int descriptor = has_proc ? create("tmpfile", folder_, O_TMPFILE) : -1;
   std::string path;
   if (descriptor == -1) {
     path = fresh_staged_path(folder_);

@@ -36,6 +36,14 @@ def test_a_bad_bundle_is_named_with_its_fault(preheat):
     assert sorted(os.listdir(preheat.folder)) == ["model", "model-cache"]
 
 
+def test_a_save_never_drops_entries_silently(preheat):
+    bundle = make_bundle(preheat, "model", a="content")
+    assert "no cache" in preheat("--dir", "mistyped", "save", bundle, status=2).stderr
+    preheat("load", bundle)
+    next(preheat.cache.rglob("*.ph-entry")).write_text("torn")
+    assert "left out" in preheat("save", bundle).stderr
+
+
 def test_a_load_that_does_not_fit_says_so(preheat):
     bundle = make_bundle(preheat, "model", a="1", b="2")
     assert "not kept" in preheat("load", bundle, env={"PREHEAT_MAX_SIZE": "5kB"}, status=1).stderr

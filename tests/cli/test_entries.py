@@ -24,7 +24,14 @@ def test_help_version_and_bad_usage(preheat):
     assert preheat("--version").stdout.startswith("preheat 0.")
     assert "Examples:" in preheat("--help").stdout
     assert "preheat put " in preheat("put", "--help").stdout
-    for words in [], ["frobnicate"], ["put", "pgo"], ["get", "pgo", "k", "--"], ["ls", "Bad/Type"]:
+    for words in (
+        [],
+        ["frobnicate"],
+        ["put", "pgo"],
+        ["get", "pgo", "k", "--"],
+        ["ls", "Bad/Type"],
+        ["--dir", "", "clear"],
+    ):
         result = preheat(*words, status=2)
         assert (result.stdout, result.stderr[:9]) == ("", "preheat: ")
 
@@ -80,6 +87,20 @@ def test_an_output_keeps_links_devices_and_the_executable_bit(preheat):
     assert preheat("get", "aot", "text", "-o", "/dev/stdout").stdout == "text"
 
 
+def test_an_output_that_is_stdout_or_a_pipe_loses_nothing(preheat):
+    preheat("put", "aot", "key", "-", input="text")
+    log = preheat.folder / "log"
+    log.write_text("earlier ")
+    with log.open("a") as appending:
+        preheat("get", "aot", "key", "-o", "/dev/stdout", stdout=appending)
+    assert log.read_text() == "earlier text"
+
+    os.mkfifo(preheat.folder / "pipe")
+    with preheat.start("get", "aot", "key", "-o", "pipe"):
+        time.sleep(0.2)
+        assert (preheat.folder / "pipe").read_text() == "text"
+
+
 def test_a_full_or_closed_stdout_is_no_success(preheat):
     preheat("put", "pgo", "key", "-", input="content")
     with open("/dev/full", "w") as full:
@@ -105,7 +126,12 @@ def test_the_file_that_the_command_writes_is_stored_and_never_a_stale_one(prehea
     assert "neither" in preheat("get", "aot", "b", "-o", out, "--", "true", status=2).stderr
     preheat("get", "aot", "c", "-o", out, "--", "echo", "printed")
     assert out.read_text() == "printed\n"
-    assert keys(preheat) == ["a", "c"]
+    like_make = "test -e out && echo up to date || echo built > out"
+    preheat("get", "aot", "d", "-o", out, "--", "sh", "-c", like_make)
+    preheat("get", "aot", "e", "-o", out, "--", "false", status=1)
+    assert out.read_text() == preheat("get", "aot", "d").stdout == "built\n"
+    assert keys(preheat) == ["a", "c", "d"]
+    assert sorted(os.listdir(preheat.folder)) == ["cache", "out"]
 
 
 @pytest.mark.parametrize("script", ["echo half; exit 3", "echo half; kill -9 $$"])

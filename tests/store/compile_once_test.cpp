@@ -149,6 +149,47 @@ TEST_F(CompileOnce, AKernelThatManyGraphsNeedIsCompiledOnce) {
   EXPECT_EQ(compiles.value(), 1);
 }
 
+TEST_F(CompileOnce, WaitersTryTheResultSideBySide) {
+  std::deque<Child> ranks;
+  const SharedCount trying;
+  for (int rank = 0; rank < 4; ++rank) {
+    ranks.emplace_back([&] {
+      const auto compile = [&] {
+        started.reaches(4);
+        std::this_thread::sleep_for(100ms);
+        return Bytes();
+      };
+      bool met = true;
+      const auto meet = [&](const Bytes&) { return met = trying.add() > 0 && trying.reaches(3); };
+      ArtifactManager manager(config);
+      started.add();
+      manager.get_or_compile(kernel, "key", compile, meet);
+      return met;
+    });
+  }
+  for (Child& rank : ranks) EXPECT_TRUE(rank.passed());
+}
+
+TEST_F(CompileOnce, WaitersForWhatCannotBeStoredCompileSideBySide) {
+  config.max_size = 0;
+  std::deque<Child> ranks;
+  const SharedCount compiling;
+  const SharedCount overlaps;
+  for (int rank = 0; rank < 6; ++rank) {
+    ranks.emplace_back([&] {
+      ArtifactManager(config).get_or_compile(kernel, "key", [&] {
+        const int before = compiling.add();
+        std::this_thread::sleep_for(300ms);
+        if (compiling.value() > before) overlaps.add();
+        return Bytes();
+      });
+      return true;
+    });
+  }
+  for (Child& rank : ranks) EXPECT_TRUE(rank.passed());
+  EXPECT_GT(overlaps.value(), 0);
+}
+
 TEST_F(CompileOnce, AHungHolderIsWaitedForOnlyUntilTheDeadline) {
   const CapturedLog expected;
   const Child hung([&] {

@@ -160,6 +160,28 @@ TEST_F(Manager, ARefusedHitIsPassedOverInEveryTierAndReplaced) {
   EXPECT_THAT(manager.get(kernel, "key"), is_hit("fresh"));
 }
 
+TEST_F(Manager, RecordedContentOutlivesARefusal) {
+  ArtifactManager manager(config);
+  manager.record(kernel, "key", bytes("recorded"));
+  EXPECT_FALSE(manager.get_entry(kernel, "key", [](const Entry&) { return false; }));
+  EXPECT_THAT(manager.get(kernel, "key"), is_hit("recorded"));
+}
+
+TEST_F(Manager, WorksWhileTheProgramExits) {
+  const ScopedVariable folder("PREHEAT_DIR", dir);
+  static const auto compile_and_serialize = [] {
+    auto& manager = ArtifactManager::global();
+    manager.remove(kernel, "key");
+    manager.get_or_compile(kernel, "key", [] { return std::string(100'000, 'x'); });
+    return manager.serialize().info.count() == 1;
+  };
+  EXPECT_TRUE(Child([]() -> bool {
+                compile_and_serialize();
+                std::atexit([] { _exit(compile_and_serialize() ? 0 : 1); });
+                std::exit(1);
+              }).passed());
+}
+
 TEST_F(Manager, ASaveTakesAHitFromTheTierThatServedIt) {
   ArtifactManager manager(config);
   manager.record(kernel, "key", bytes("good"));

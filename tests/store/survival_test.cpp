@@ -31,6 +31,7 @@ class Survival : public WithCacheFolder {
     for (const int number : {1, 2, 1, 5, 6}) right = compile(manager, number) && right;
     manager.put(kernel, "6", content_for(6));
     manager.remove(kernel, "5");
+    manager.make_room(kernel, 1);
     return compile(manager, 6) && right;
   }
 
@@ -176,6 +177,15 @@ TEST_F(Survival, DeletingAnyPartOfTheFolderCostsOnlyMisses) {
   manager.put(kernel, "after", bytes("stored"));
   EXPECT_THAT(ArtifactManager(config).get(kernel, "after"), is_hit("stored"));
   expect_sound();
+}
+
+TEST_F(Survival, AReplacementThatFindsTheDiskFullLeavesNoStaleEntry) {
+  ArtifactManager(config).put(kernel, "key", bytes("stale"));
+  {
+    const ScopedFaults full([](std::string_view call) { return call == "write" ? ENOSPC : 0; });
+    EXPECT_FALSE(ArtifactManager(config).put(kernel, "key", bytes("fresh")));
+  }
+  EXPECT_FALSE(ArtifactManager(config).get(kernel, "key"));
 }
 
 TEST_F(Survival, AMissingHomeLetsTheCompileFinish) {

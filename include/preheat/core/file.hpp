@@ -36,8 +36,6 @@ struct FileStatus {
   std::uint32_t permissions = 0;
   std::uint32_t owner = 0;
   Time modified{};
-  /// When the file was last written or renamed. No program can set it.
-  Time changed{};
 
   bool is_mine() const;
 };
@@ -55,6 +53,8 @@ class File {
     update,
     /// Reads and appends. Creates the file, and its folder.
     append,
+    /// Only writes, to a device or a pipe.
+    stream,
   };
   enum class Lock { taken, busy, unsupported };
 

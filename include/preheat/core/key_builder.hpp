@@ -1,6 +1,6 @@
 #pragma once
 
-#include <algorithm>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -22,36 +22,38 @@ class KeyBuilder {
 
   /// Adds a field. Only its name and digest are stored, so the value may be large or private.
   template <class T>
-  KeyBuilder& add(std::string name, const T& value) {
-    fields_.push_back({std::move(name), digest_of(value), std::nullopt});
+  KeyBuilder& add(const std::string& name, const T& value) {
+    fields_.emplace(name, KeyField{name, digest_of(value), std::nullopt});
     return *this;
   }
 
   /// As `add`, and also stores the value as fmt prints it, for the explanation of a miss.
   template <class T>
-  KeyBuilder& add_shown(std::string name, const T& value) {
-    return add_shown(std::move(name), value, fmt::format("{}", value));
+  KeyBuilder& add_shown(const std::string& name, const T& value) {
+    return add_shown(name, value, fmt::format("{}", value));
   }
 
   /// As `add`, and also stores `text`, which is no part of the key's identity.
   template <class T>
-  KeyBuilder& add_shown(std::string name, const T& value, std::string text) {
-    fields_.push_back({std::move(name), digest_of(value), std::move(text)});
+  KeyBuilder& add_shown(const std::string& name, const T& value, std::string text) {
+    fields_.emplace(name, KeyField{name, digest_of(value), std::move(text)});
     return *this;
   }
 
   Key build() const {
-    std::vector<KeyField> fields = fields_;
-    std::ranges::stable_sort(fields, {}, &KeyField::name);
+    std::vector<KeyField> fields;
     HashingArchive archive;
     archive << subject_;
-    for (const KeyField& field : fields) archive << field.name << field.digest;
+    for (const auto& [name, field] : fields_) {
+      archive << name << field.digest;
+      fields.push_back(field);
+    }
     return {subject_ + '-' + archive.finish().hex(), fields};
   }
 
  private:
   std::string subject_;
-  std::vector<KeyField> fields_;
+  std::multimap<std::string, KeyField> fields_;
 };
 
 }  // namespace preheat

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <memory>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include <preheat/core/config.hpp>
@@ -16,28 +17,39 @@ namespace preheat::detail {
 /// A thread's turn to compile one key, for as long as this object lives.
 ///
 /// Making one waits until no other thread or process compiles the key. It goes ahead without the
-/// lock, rather than wait for ever, if this very call chain holds it, if compiles wait for each
-/// other in a circle, or if `patience` runs out.
+/// lock if this very call chain holds it, if compiles wait for each other in a circle, if the
+/// holder waives it, or if `patience` runs out.
 class CompileTurn {
  public:
   /// Hands a thread's turns to a program that it runs. Its value is `turns_for_children()`.
   static constexpr const char* variable = "PREHEAT_COMPILING";
 
   CompileTurn(LockTable& locks, ArtifactType type, const Key& key,
-              std::chrono::milliseconds patience) {
-    const std::uint64_t number = lock_number(type, key);
-    if (std::ranges::count(turns(), number) == 0 && !wait(locks, number, patience)) {
+              std::chrono::milliseconds patience)
+      : locks_(locks), number_(lock_number(type, key)) {
+    const std::vector<std::uint64_t> outer = turns();
+    if (std::ranges::count(outer, number_) == 0 && !wait(outer, patience)) {
       warn("{} {} is still being compiled elsewhere after {} s, so it is compiled here too", type,
            quote(key.text()), patience.count() / 1000);
     }
-    turns().push_back(number);
+    outer_ = std::exchange(innermost(), this);
   }
   CompileTurn(const CompileTurn&) = delete;
   CompileTurn& operator=(const CompileTurn&) = delete;
-  ~CompileTurn() { turns().pop_back(); }
+  ~CompileTurn() { innermost() = outer_; }
 
   /// False if it went ahead without the lock.
   bool is_exclusive() const noexcept { return hold_ != nullptr; }
+  bool has_waited() const noexcept { return has_waited_; }
+
+  /// Says that no entry will come, so that those who wait compile at once and not one by one. It
+  /// takes a few of their polls, which only a long compile repays.
+  void waive(std::chrono::nanoseconds compile_time) {
+    constexpr std::chrono::milliseconds notice{20};
+    if (!hold_ || compile_time < 10 * notice) return;
+    const auto mark = locks_.try_lock(number_ + waived);
+    std::this_thread::sleep_for(notice);
+  }
 
   /// Whether this thread is inside a compile, and so whether others may be waiting for it.
   static bool is_compiling() { return !turns().empty(); }
@@ -49,40 +61,55 @@ class CompileTurn {
   }
 
  private:
-  /// An even number, of 62 bits of a digest. The odd one after it says that its holder is waiting.
+  // The numbers after a key's own are marks that its holder sets.
+  static constexpr std::uint64_t holder_waits = 1;
+  static constexpr std::uint64_t waived = 2;
+
+  /// 61 bits of a digest, times four.
   static std::uint64_t lock_number(ArtifactType type, const Key& key) {
-    return Sha256().update(key.digest().view()).update(type.name()).finish().prefix() >> 2 << 1;
+    return Sha256().update(key.digest().view()).update(type.name()).finish().prefix() >> 3 << 2;
   }
 
-  /// The turns of this thread's callers. A forked child inherits them with the thread.
-  static std::vector<std::uint64_t>& turns() {
-    thread_local std::vector<std::uint64_t> numbers = [] {
-      std::vector<std::uint64_t> inherited;
-      for (const std::string& text : split_list(environment(variable).value_or(""), ',')) {
-        std::from_chars(text.data(), text.data() + text.size(), inherited.emplace_back());
-      }
-      return inherited;
-    }();
+  /// A forked child inherits it with the thread.
+  static const CompileTurn*& innermost() {
+    thread_local const CompileTurn* turn = nullptr;
+    return turn;
+  }
+
+  /// The turns of this thread's callers, and of the programs that ran this one.
+  static std::vector<std::uint64_t> turns() {
+    std::vector<std::uint64_t> numbers;
+    for (const std::string& text : split_list(environment(variable).value_or(""), ',')) {
+      std::from_chars(text.data(), text.data() + text.size(), numbers.emplace_back());
+    }
+    for (const CompileTurn* turn = innermost(); turn != nullptr; turn = turn->outer_) {
+      numbers.push_back(turn->number_);
+    }
     return numbers;
   }
 
   /// Returns false if the patience ran out.
-  bool wait(LockTable& locks, std::uint64_t number, std::chrono::milliseconds patience) {
-    const std::vector<std::uint64_t>& outer = turns();
+  bool wait(const std::vector<std::uint64_t>& outer, std::chrono::milliseconds patience) {
     // In a circle every holder is waiting, and at least one for a lower number than its own.
-    const bool must_yield = !outer.empty() && number < std::ranges::max(outer);
-    std::vector<std::unique_ptr<LockTable::Hold>> waiting_marks(outer.size());
+    const bool must_yield = !outer.empty() && number_ < std::ranges::max(outer);
+    std::vector<std::unique_ptr<LockTable::Hold>> marks(outer.size());
     return wait_until(patience, [&] {
-      hold_ = locks.try_lock(number);
+      hold_ = locks_.try_lock(number_);
       if (hold_) return true;
+      has_waited_ = true;
       for (std::size_t i = 0; i < outer.size(); ++i) {
-        if (!waiting_marks[i]) waiting_marks[i] = locks.try_lock(outer[i] + 1);
+        if (!marks[i]) marks[i] = locks_.try_lock(outer[i] + holder_waits);
       }
-      return must_yield && locks.is_locked(number + 1);
+      return locks_.is_locked(number_ + waived) ||
+             (must_yield && locks_.is_locked(number_ + holder_waits));
     });
   }
 
+  LockTable& locks_;
+  std::uint64_t number_;
+  const CompileTurn* outer_ = nullptr;
   std::unique_ptr<LockTable::Hold> hold_;
+  bool has_waited_ = false;
 };
 
 }  // namespace preheat::detail

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
+#include <deque>
 #include <filesystem>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -64,37 +67,53 @@ class DiskCache final : public Store {
   }
 
   /// Declines an entry that is larger than the type's whole limit, and then evicts nothing.
-  bool put(ArtifactType type, const Entry& entry) override {
-    const std::string head = detail::encode_entry_head(type, entry);
-    const std::uint64_t charge = detail::charge_for(head.size() + entry.content.size());
-    if (charge > limit(type)) return false;
+  bool put(ArtifactType type, const Entry& entry) override { return put_many(type, {&entry, 1}); }
+
+  /// Commits all under one hold of the ledger's lock. Until then, each keeps a file open.
+  bool put_many(ArtifactType type, std::span<const Entry> entries) override {
+    std::vector<std::string> heads;
+    const auto charge = [&](std::size_t i) {
+      return detail::charge_for(heads[i].size() + entries[i].content.size());
+    };
+    for (const Entry& entry : entries) {
+      heads.push_back(detail::encode_entry_head(type, entry));
+      if (charge(heads.size() - 1) > limit(type)) return false;
+    }
 
     const detail::TypeFolder folder = prepare(type);
-    detail::StagedFile staged(folder.path());
-    if (staged.has_name()) detail::sweep_staged_files(folder.path());
-    staged.file().write(head);
-    staged.file().write(entry.content.view());
+    std::deque<detail::StagedFile> staged;
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      const detail::File& file = staged.emplace_back(folder.path()).file();
+      if (i == 0 && staged[0].has_name()) detail::sweep_staged_files(folder.path());
+      file.write(heads[i]);
+      file.write(entries[i].content.view());
+    }
 
-    const detail::EntryId id = detail::id_of(entry.key);
-    detail::Ledger ledger(folder);
-    ledger.evict_to(limit(type) - charge, id);
-    staged.file().touch(clock_());
-    ledger.commit(staged, id, charge);
-    ledger.settle();
+    with_ledger(folder, [&](detail::Ledger& ledger) {
+      for (std::size_t i = 0; i < entries.size(); ++i) {
+        staged[i].file().touch(clock_());
+        ledger.commit(staged[i], detail::id_of(entries[i].key), charge(i), limit(type));
+      }
+    });
     return true;
   }
 
+  /// Works even if the ledger cannot be locked or written: that only costs a later recount.
   bool remove(ArtifactType type, const Key& key) override {
-    if (!contains(type, key)) return false;
     const detail::TypeFolder folder = folder_.of(type);
-    detail::Ledger ledger(folder);
-    const auto file = folder.find(detail::id_of(key));
-    if (file) ledger.remove(*file);
-    ledger.settle();
-    return file.has_value();
+    const detail::EntryId id = detail::id_of(key);
+    if (!folder.find(id)) return false;
+    try {
+      with_ledger(folder, [&](detail::Ledger& ledger) {
+        if (const auto file = folder.find(id)) ledger.remove(*file);
+      });
+    } catch (const Error&) {
+      detail::remove_file(folder.entry(id));
+    }
+    return true;
   }
 
-  /// Reads only the entries' heads, and leaves out those that are damaged.
+  /// Reads only the entries' heads, and leaves out with a warning those that it cannot.
   std::vector<EntryInfo> list(ArtifactType type) override {
     return detail::parallel_filter_map(
         folder_.of(type).ids(), [&](const detail::EntryId& id) { return describe(type, id); });
@@ -104,18 +123,16 @@ class DiskCache final : public Store {
   bool has_room(ArtifactType type, std::uint64_t size) {
     const auto budget = budget_beside(type, size);
     if (!budget) return false;
-    detail::Ledger ledger(prepare(type));
-    ledger.settle();
-    return ledger.total() <= *budget;
+    bool fits = false;
+    with_ledger(prepare(type), [&](detail::Ledger& ledger) { fits = ledger.total() <= *budget; });
+    return fits;
   }
 
   /// Evicts until `has_room`. Returns false, and evicts nothing, if `size` can never fit.
   bool make_room(ArtifactType type, std::uint64_t size) {
     const auto budget = budget_beside(type, size);
     if (!budget) return false;
-    detail::Ledger ledger(prepare(type));
-    ledger.evict_to(*budget);
-    ledger.settle();
+    with_ledger(prepare(type), [&](detail::Ledger& ledger) { ledger.evict_to(*budget); });
     return true;
   }
 
@@ -135,6 +152,14 @@ class DiskCache final : public Store {
   Time now() const { return clock_(); }
   const detail::CacheFolder& folder() const noexcept { return folder_; }
 
+ private:
+  static constexpr std::size_t usual_head_size = 2048;
+
+  std::optional<detail::File> open(ArtifactType type, const detail::EntryId& id) const {
+    return detail::File::open_if_present(folder_.of(type).entry(id),
+                                         detail::File::Access::read_quietly);
+  }
+
   /// The key and size in the head of an entry's file; nothing if it is gone or not intact.
   std::optional<EntryInfo> describe(ArtifactType type, const detail::EntryId& id) const {
     try {
@@ -149,17 +174,9 @@ class DiskCache final : public Store {
       EntryInfo info{Key::from_record(head.key_record), head.content_size};
       if (detail::id_of(info.key) == id) return info;
     } catch (const Error& error) {
-      detail::log(detail::LogLevel::debug, "cannot list {}: {}", id.hex(), error.what());
+      detail::warn("{} is left out: {}", folder_.of(type).entry(id), error.what());
     }
     return std::nullopt;
-  }
-
- private:
-  static constexpr std::size_t usual_head_size = 2048;
-
-  std::optional<detail::File> open(ArtifactType type, const detail::EntryId& id) const {
-    return detail::File::open_if_present(folder_.of(type).entry(id),
-                                         detail::File::Access::read_quietly);
   }
 
   /// A later release's entry is no fault, but a miss.
@@ -181,6 +198,21 @@ class DiskCache final : public Store {
     detail::log(detail::LogLevel::debug, "{}", error.what());
   }
 
+  /// After a failure the wait is short, or a stopped holder would cost every put the long one.
+  template <class Use>
+  void with_ledger(const detail::TypeFolder& folder, Use use) {
+    using std::chrono::milliseconds;
+    try {
+      detail::Ledger ledger(folder, ledger_failed_ ? milliseconds(100) : milliseconds(15'000));
+      ledger_failed_ = false;
+      use(ledger);
+      ledger.settle();
+    } catch (const Error&) {
+      ledger_failed_ = true;
+      throw;
+    }
+  }
+
   detail::TypeFolder prepare(ArtifactType type) const {
     const detail::TypeFolder folder = folder_.of(type);
     if (!detail::exists(folder.entries())) {
@@ -200,6 +232,7 @@ class DiskCache final : public Store {
   detail::CacheFolder folder_;
   SizeLimits max_size_;
   std::function<Time()> clock_;
+  std::atomic<bool> ledger_failed_ = false;
 };
 
 }  // namespace preheat

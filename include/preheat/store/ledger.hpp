@@ -21,20 +21,20 @@ namespace preheat::detail {
 /// the files is rebuilt from them. On a file system without locks, it works unlocked.
 class Ledger {
  public:
-  explicit Ledger(const TypeFolder& folder) : folder_(folder), lock_(folder.ledger()) {
+  Ledger(const TypeFolder& folder, std::chrono::milliseconds patience)
+      : folder_(folder), lock_(folder.ledger()) {
     if (lock_.lock(0, patience) == File::Lock::busy) {
-      throw Error(ErrorCode::io, "{} has been locked for {} seconds", folder.ledger(),
-                  patience.count());
+      throw Error(ErrorCode::io, "{} stays locked; is a process stopped?", folder.ledger());
     }
     if (!load() || state_.folder_changed != folder_changed()) recount();
   }
 
   std::uint64_t total() const { return state_.total; }
 
-  /// Evicts the least recently used entries until all but `spared` take at most `budget`.
-  void evict_to(std::uint64_t budget, const std::optional<EntryId>& spared = std::nullopt) {
-    const std::uint64_t spared_charge = spared ? charge_of(*spared) : 0;
-    while (state_.total > budget + spared_charge) {
+  /// Evicts the least recently used entries until they take at most `budget`. One that is `spared`
+  /// stays, and is not counted.
+  void evict_to(std::uint64_t budget, const std::optional<EntryFile>& spared = std::nullopt) {
+    while (state_.total > budget + (spared ? spared->charge : 0)) {
       const auto oldest = pop_oldest();
       const auto file = oldest ? folder_.find(oldest->id) : std::nullopt;
       if (!file || file->charge > state_.total) {
@@ -44,16 +44,17 @@ class Ledger {
       // One that was used since the scan is younger than all that the queue still holds. Where
       // readers outrun scan after scan, the put must still end.
       const bool unused = file->inode == oldest->inode && file->used == oldest->used;
-      if (file->id != spared && (unused || scans_ > 2)) remove(*file);
+      if ((!spared || file->id != spared->id) && (unused || scans_ > 2)) remove(*file);
     }
   }
 
-  /// Puts the staged file in the entry's place.
-  void commit(StagedFile& staged, const EntryId& id, std::uint64_t charge) {
-    const std::uint64_t replaced = charge_of(id);
+  /// Puts the staged file in the entry's place, after making room for it within `limit`.
+  void commit(StagedFile& staged, const EntryId& id, std::uint64_t charge, std::uint64_t limit) {
+    const std::optional<EntryFile> replaced = folder_.find(id);
+    evict_to(limit - charge, replaced);
     invalidate();
     staged.commit(folder_.entry(id));
-    state_.total += charge - std::min(replaced, state_.total);
+    state_.total += charge - std::min(replaced ? replaced->charge : 0, state_.total);
   }
 
   void remove(const EntryFile& file) {
@@ -73,7 +74,6 @@ class Ledger {
 
  private:
   static constexpr std::string_view magic = "preheatL";
-  static constexpr std::chrono::seconds patience{30};
 
   struct State {
     std::uint64_t total = 0;
@@ -128,10 +128,6 @@ class Ledger {
     row >> file.id.bytes >> file.inode;
     file.used = Time(row.read<std::chrono::nanoseconds>());
     return file;
-  }
-
-  std::uint64_t charge_of(const EntryId& id) const {
-    return folder_.find(id).value_or(EntryFile{}).charge;
   }
 
   /// Tells of entries that came or went behind the ledger's back. The folder is opened, since that

@@ -48,6 +48,14 @@ class Store {
   /// Whether there is an entry, which need not be read or verified.
   virtual bool contains(ArtifactType type, const Key& key) { return peek(type, key).has_value(); }
 
+  /// As `put` for each entry, for a load. Returns whether all were stored.
+  virtual bool put_many(ArtifactType type, std::span<const Entry> entries) {
+    for (const Entry& entry : entries) {
+      if (!put(type, entry)) return false;
+    }
+    return true;
+  }
+
   // The rest matters only to a store that serves as the remote tier.
 
   /// As `get` for each key, in their order. A damaged entry may count as absent.

@@ -94,9 +94,12 @@ inline Verified verify(const DiskCache& cache, ArtifactType type,
   };
   Verified verified{files.size(), detail::parallel_filter_map(files, check)};
 
-  if (options.remove_damaged) {
+  try {
+    if (!options.remove_damaged) return verified;
     for (const Damage& damage : verified.damaged) detail::remove_file(damage.path);
     detail::sweep_staged_files(folder.path());
+  } catch (const Error& error) {
+    detail::warn("{}", error.what());
   }
   return verified;
 }
