@@ -30,8 +30,9 @@ std::vector<RegionGroup> RegionTracker::identical_regions(const Graph& graph) co
   }();
   detail::Board board(graph, sightings);
   auto found = detail::RegionSearch(board).run();
-  std::ranges::stable_sort(found, std::greater(), [](const auto& regions) {
-    return (regions.size() - 1) * regions.front().size();
+  std::ranges::sort(found, std::greater(), [](const auto& regions) {
+    const std::size_t saved = (regions.size() - 1) * regions.front().size();
+    return std::pair(saved, -std::int64_t{regions.front().front()});
   });
 
   detail::GroupBuilder builder(board, sightings);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <set>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include <preheat/graph/regions/board.hpp>
@@ -50,11 +51,13 @@ class Draft {
  public:
   Draft(Board& board, InputNumbers& inputs, NodeIndex seed)
       : board_(&board), inputs_(&inputs), serial_(++board.last_region), first_(seed), last_(seed) {
+    members_.reserve(4);
     add(seed);
   }
 
   /// In the order that they were added.
   const std::vector<NodeIndex>& members() const { return members_; }
+  std::vector<NodeIndex> take_members() && { return std::move(members_); }
   NodeIndex seed() const { return members_.front(); }
   bool holds(NodeIndex node) const { return board_->squares[node].owner == serial_; }
   bool spans(NodeIndex node) const { return first_ < node && node < last_; }

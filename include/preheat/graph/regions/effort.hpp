@@ -14,7 +14,7 @@ class Effort {
   /// Begins a stage that may look at the whole graph this many times, and at a small one far more.
   void allow(std::size_t passes) {
     spent_ = 0;
-    allowance_ = passes * graph_size_ + 4'000'000;
+    allowance_ = passes * graph_size_ + 2'500'000;
   }
 
   void spend(std::size_t amount) { spent_ += amount; }

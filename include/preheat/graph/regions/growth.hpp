@@ -35,7 +35,7 @@ class Growth {
 
   /// Gives up the fewest regions that let the others go on, and grows those. False if none can.
   bool narrow() {
-    std::ranges::stable_sort(stalled_, {}, &Stall::rank);
+    std::ranges::sort(stalled_, {}, [](const Stall& s) { return std::tie(s.rank, s.step); });
     while (!stalled_.empty() && !board_.effort.is_exhausted()) {
       const Step step = stalled_.back().step;
       stalled_.pop_back();

@@ -95,7 +95,7 @@ class Lockstep {
   std::vector<std::vector<NodeIndex>> keep() {
     std::vector<std::vector<NodeIndex>> regions;
     regions.reserve(count());
-    for (const Draft& draft : drafts_) regions.push_back(draft.members());
+    for (Draft& draft : drafts_) regions.push_back(std::move(draft).take_members());
     for (const NodeIndex member : regions.front()) {
       board_.free_nodes[board_.squares[member].key] -= count();
     }

@@ -98,12 +98,20 @@ class RegionSearch {
     std::erase_if(nodes, [this](NodeIndex node) { return !is_free(node); });
     const auto plan = std::make_shared<Plan>(Plan{.groups_before = groups_.size()});
     families_[key].plan = plan;
-    improve(plan, nodes);
+
     // Seeds that feed each other, as in a chain of equal nodes, leave each other no room.
-    if (2 * plan->seeds.size() <= nodes.size()) {
-      const std::vector<NodeIndex> spaced = spaced_out(nodes);
-      if (spaced.size() >= 2 && spaced.size() < nodes.size()) improve(plan, spaced);
+    const std::vector<NodeIndex> spaced = spaced_out(nodes);
+    const bool can_space = spaced.size() >= 2 && spaced.size() < nodes.size();
+    const bool is_crowded = can_space && 3 * spaced.size() <= 2 * nodes.size();
+    if (!is_crowded || !is_mostly_one_run(nodes)) improve(plan, nodes);
+    if (is_crowded ? 2 * plan->seeds.size() <= nodes.size() : can_space && plan->worth == 0) {
+      improve(plan, spaced);
     }
+  }
+
+  /// Whether few other nodes lie among these.
+  static bool is_mostly_one_run(std::span<const NodeIndex> nodes) {
+    return nodes.back() - nodes.front() < nodes.size() + nodes.size() / 8;
   }
 
   /// Tries all the seeds, and then ever fewer of them.
