@@ -1,7 +1,9 @@
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -35,6 +37,18 @@ class CudaDriver {
     devices.reserve(count);
     for (int ordinal = 0; ordinal < count; ++ordinal) devices.push_back(describe(ordinal));
     return devices;
+  }
+
+  /// 0 if this thread has no context.
+  int current_ordinal(int count) const {
+    int current = 0;
+    if (try_call("cuCtxGetDevice", &current) != CudaResult::success) return 0;
+    for (int ordinal = 1; ordinal < count; ++ordinal) {
+      int handle = 0;
+      call("cuDeviceGet", &handle, ordinal);
+      if (handle == current) return ordinal;
+    }
+    return 0;
   }
 
  private:
@@ -95,9 +109,11 @@ class CudaDriver {
   void* library_;
 };
 
+/// Null if there is none. Never closed: the driver starts threads of its own.
+void* open_driver() { return dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL); }
+
 std::vector<Device> find_devices() {
-  // Never closed: the driver starts threads of its own.
-  void* library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+  void* library = open_driver();
   return library ? CudaDriver(library).devices() : std::vector<Device>();
 }
 
@@ -111,6 +127,13 @@ const std::vector<Device>& known_devices() {
 }
 
 }  // namespace
+
+const Device& Device::current() {
+  const std::vector<Device>& devices = known_devices();
+  // Where all GPUs are alike, the driver need not be asked again.
+  if (std::ranges::adjacent_find(devices, std::not_equal_to()) == devices.end()) return current(0);
+  return current(CudaDriver(open_driver()).current_ordinal(static_cast<int>(devices.size())));
+}
 
 const Device& Device::current(int ordinal) {
   static const Device none;

@@ -116,6 +116,13 @@ CUresult cuCtxSetCurrent(CUcontext context) {
   return answer("cuCtxSetCurrent", Needs::init, [&] { current_context = context; });
 }
 
+// STAND_IN_CURRENT stands for the ordinal that the program gave to cudaSetDevice.
+CUresult cuCtxGetDevice(CUdevice* device) {
+  const char* chosen = std::getenv("STAND_IN_CURRENT");
+  return answer("cuCtxGetDevice", chosen ? Needs::init : Needs::context,
+                [&] { *device = first_handle + (chosen ? std::atoi(chosen) : 0); });
+}
+
 CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
   return answer("cuMemAlloc", Needs::context,
                 [&] { *address = reinterpret_cast<CUdeviceptr>(std::malloc(size)); });

@@ -77,6 +77,11 @@ def test_each_ordinal_is_its_own_gpu(probe, stand_in):
     assert probe(0, 1, env=stand_in()).stdout.splitlines() == [A, B]
 
 
+def test_the_default_is_the_gpu_of_the_threads_context(probe, stand_in):
+    assert probe("current", env=stand_in()).stdout.splitlines() == [A]
+    assert probe("current", env={**stand_in(), "STAND_IN_CURRENT": 1}).stdout.splitlines() == [B]
+
+
 def test_the_driver_is_asked_once_and_makes_no_context(probe, stand_in):
     calls = driver_calls(probe(0, 1, 0, env=stand_in()))
     assert calls.count("cuInit") == 1

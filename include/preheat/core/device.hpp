@@ -23,7 +23,9 @@ struct Device {
   /// The first call loads and initialises the driver, and creates no context. Its answer is kept,
   /// so it also serves a forked child, to which the driver itself is closed. Throws an `Error` if
   /// there are GPUs but none with this ordinal, or if the driver will not describe them.
-  static const Device& current(int ordinal = 0);
+  static const Device& current(int ordinal);
+  /// The GPU of this thread's CUDA context, as `cudaSetDevice` chooses it, or else the first.
+  static const Device& current();
 
   bool is_gpu() const noexcept { return !name.empty() || compute_capability != 0; }
 

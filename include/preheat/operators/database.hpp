@@ -24,7 +24,7 @@ inline constexpr ArtifactType operator_artifacts{"operator"};
 
 /// The machine that operators are tuned for and run on.
 struct OperatorTarget {
-  /// By default `Device::current()`, the first GPU, looked up when it is first needed.
+  /// By default `Device::current()`, at each call.
   std::optional<Device> device{};
   /// By default `Host::current()`, since a shared library holds the CPU's code too. Machines that
   /// give one `Host` here share their operators, whatever CPUs they have.
@@ -118,6 +118,8 @@ class OperatorDatabase {
     return has(key.fields(), {"version", digest_of(version)});
   }
 
+  const Device& device() const { return target_.device ? *target_.device : Device::current(); }
+
  private:
   static bool has(const std::vector<KeyField>& fields, const KeyField& wanted) {
     return std::ranges::any_of(fields, [&](const KeyField& field) {
@@ -127,7 +129,7 @@ class OperatorDatabase {
 
   KeyBuilder key_for_target(const std::string& subject) const {
     return KeyBuilder(subject)
-        .add_shown("device", target_.device ? *target_.device : Device::current())
+        .add_shown("device", device())
         .add("host", target_.host ? *target_.host : Host::current());
   }
 

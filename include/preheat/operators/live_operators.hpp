@@ -9,6 +9,7 @@
 #include <typeindex>
 #include <utility>
 
+#include <preheat/core/device.hpp>
 #include <preheat/core/mutex.hpp>
 #include <preheat/core/parallel.hpp>
 #include <preheat/store/compile_turn.hpp>
@@ -20,7 +21,8 @@ using AnyOperator = std::shared_ptr<void>;
 
 struct OperatorId {
   std::type_index type;
-  std::string config;  ///< In the encoding of `OutArchive`.
+  std::string config;    ///< In the encoding of `OutArchive`.
+  const Device* device;  ///< Threads of one process may work on different GPUs.
 
   friend auto operator<=>(const OperatorId&, const OperatorId&) = default;
 };

@@ -9,6 +9,7 @@
 #include <string>
 #include <utility>
 
+#include <preheat/core/made_once.hpp>
 #include <preheat/operators/database.hpp>
 
 namespace preheat {
@@ -23,8 +24,7 @@ class OperatorCache {
   /// The process-wide cache, over the global manager.
   static OperatorCache& global() {
     // Never destroyed: other threads may be running an operator's code as the process exits.
-    static auto* const cache = new OperatorCache();
-    return *cache;
+    return detail::made_once([] { return new OperatorCache(); });
   }
 
   /// The database is the manager's cache, within its bound. The manager must outlive this.
@@ -97,8 +97,8 @@ class OperatorCache {
   /// Lets go of the live operators. Those in use stay valid, and the database stays as it is.
   void clear() { live_.clear(); }
 
-  /// Stores every live operator again, or in another folder, which is written in any `Mode`.
-  /// Returns how many were stored.
+  /// Stores this target's live operators again, or in another folder, which is written in any
+  /// `Mode`. Returns how many were stored.
   std::size_t save() { return save_to(database_); }
   std::size_t save(const std::filesystem::path& folder) {
     return save_to(database_.in_folder(folder, Mode::on));
@@ -121,8 +121,8 @@ class OperatorCache {
 
  private:
   template <Operator Op>
-  static detail::OperatorId id_of(const Op::Config& config) {
-    return {typeid(Op), encode(config)};
+  detail::OperatorId id_of(const Op::Config& config) const {
+    return {typeid(Op), encode(config), &database_.device()};
   }
 
   static detail::AnyOperator not_null(detail::AnyOperator op) {
@@ -151,7 +151,8 @@ class OperatorCache {
     std::size_t stored = 0;
     for (const auto& [id, op] : live_.snapshot()) {
       const auto* type = types_.find(id.type);
-      if (type != nullptr && database.put(*type, id.config, op)) ++stored;
+      if (type == nullptr || id.device != &database_.device()) continue;
+      if (database.put(*type, id.config, op)) ++stored;
     }
     return stored;
   }
@@ -166,7 +167,7 @@ class OperatorCache {
       } else if (detail::OperatorDatabase::is_of_version(stored, type->version)) {
         const auto [op, config] = database.get(*type, stored);
         if (!op) continue;
-        live_.keep_first({type->id, std::string(config.view())}, op);
+        live_.keep_first({type->id, std::string(config.view()), &database_.device()}, op);
         ++found;
       }
     }
