@@ -199,6 +199,13 @@ TEST_F(Bundles, MergingKeepsTheLastAndReportsOnlyRealConflicts) {
                                  .blob);
 }
 
+TEST_F(Bundles, TheUncompressedGoldenBundleOpensWhole) {
+  ArtifactManager manager(config);
+  manager.load(PREHEAT_TESTS_DIR "/bundle/golden-raw.preheat");
+  EXPECT_THAT(manager.get(ArtifactType::pgo, "a"), is_hit("one"));
+  EXPECT_THAT(manager.get(ArtifactType::aot, "b"), is_hit("two"));
+}
+
 TEST_F(Bundles, TheGoldenBundleOpensWhole) {
   config.trust = {{PREHEAT_TESTS_DIR "/bundle/golden.pub"}};
   ArtifactManager manager(config);
