@@ -1,4 +1,4 @@
-"""Separate projects that use preheat: installed and moved, or fetched and built on another Boost."""
+"""Other projects that use preheat: installed and moved, or fetched and built on another Boost."""
 
 import json
 import os
