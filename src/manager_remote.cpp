@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include <preheat/artifact_manager.hpp>
 
@@ -8,7 +9,19 @@
 namespace preheat {
 namespace {
 
-/// Copies entries from the remote to this machine.
+void keep_fetched(detail::Tiers& tiers, ArtifactType type,
+                  std::vector<std::optional<Entry>> fetched) {
+  // Each entry of a put keeps a file open.
+  constexpr std::size_t most_in_a_put = 32;
+  std::vector<Entry> entries;
+  for (auto& entry : fetched) {
+    if (entry) entries.push_back(std::move(*entry));
+    if (entries.size() == most_in_a_put) tiers.put_many(type, std::exchange(entries, {}));
+  }
+  if (!entries.empty()) tiers.put_many(type, entries);
+}
+
+/// Copies entries from the remote to this machine. While one lane stores, another fetches.
 void fetch(detail::Tiers& tiers, detail::RemoteTier& remote, ArtifactType type,
            std::span<const Key> keys) {
   // Enough to keep the network and the disk both busy, and few enough to spare the server.
@@ -19,9 +32,7 @@ void fetch(detail::Tiers& tiers, detail::RemoteTier& remote, ArtifactType type,
   detail::parallel_for(std::min(most_lanes, (keys.size() + batch - 1) / batch), [&](std::size_t) {
     for (std::size_t at = 0; (at = next.fetch_add(batch)) < keys.size();) {
       const auto some = keys.subspan(at, std::min(batch, keys.size() - at));
-      for (const auto& entry : remote.find_many(type, some)) {
-        if (entry) tiers.put(type, *entry);
-      }
+      keep_fetched(tiers, type, remote.find_many(type, some));
     }
   });
 }

@@ -71,18 +71,21 @@ class HttpClient::Transfer {
   CURL* handle() const noexcept { return handle_.get(); }
 
   void finish(CURLcode result) {
-    curl_.info(handle(), CURLINFO_RESPONSE_CODE, &response_->status);
+    response_->status = status();
     response_->body = std::move(body_);
-    // A server that refuses an upload may hang up in the middle of it.
-    if (result == CURLE_OK || response_->status >= 400) return;
-    if (result == CURLE_WRITE_ERROR) {
-      throw Error(ErrorCode::limit_exceeded, "{} sent more than max_size, or than fits in memory",
-                  link_->name);
-    }
+    // A long error page is cut off, and a server that refuses an upload may hang up amid it.
+    if (result == CURLE_OK || response_->status >= 300) return;
+    if (result == CURLE_WRITE_ERROR) link_->fail("sent more than max_size, or than fits in memory");
     link_->fail(fmt::format("failed: {}", curl_.curl_easy_strerror(result)));
   }
 
  private:
+  long status() const noexcept {
+    long code = 0;
+    curl_.info(handle(), CURLINFO_RESPONSE_CODE, &code);
+    return code;
+  }
+
   template <class Value>
   void set(CURLoption option, Value value) {
     if (const CURLcode result = curl_.set(handle(), option, value); result != CURLE_OK) {
@@ -126,7 +129,9 @@ class HttpClient::Transfer {
 
   static std::size_t receive(char* data, std::size_t /*one*/, std::size_t size,
                              Transfer* self) noexcept {
-    if (self->body_.size() + size > self->link_->max_value_size) return 0;
+    constexpr std::uint64_t longest_error_page = 64 << 10;
+    const auto most = self->status() < 300 ? self->link_->max_value_size : longest_error_page;
+    if (self->body_.size() + size > most) return 0;
     try {
       self->body_.append(data, size);
     } catch (const std::bad_alloc&) {

@@ -63,6 +63,8 @@ class RedisClient {
 
   std::unique_ptr<RedisConnection> connect(Deadline& deadline) const {
     auto connection = std::make_unique<RedisConnection>(*link_, host_, port_);
+    // A slow lookup of the host's name must not fail every connection.
+    deadline.renew();
     const auto replies = connection->run(greeting_, deadline);
     if (!ends_in_error(replies)) return connection;
     // What the server quotes may be the password.

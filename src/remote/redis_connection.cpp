@@ -9,6 +9,22 @@
 #include <system_error>
 
 namespace preheat::detail {
+namespace {
+
+/// hiredis sets memory aside for as many elements as an array claims, before any has arrived.
+void refuse_huge_arrays(redisReader& reader) {
+  static const redisReplyObjectFunctions usual = *reader.fn;
+  static redisReplyObjectFunctions bounded = [] {
+    redisReplyObjectFunctions functions = usual;
+    functions.createArray = [](const redisReadTask* task, auto count) -> void* {
+      return count <= 1 << 20 ? usual.createArray(task, count) : nullptr;
+    };
+    return functions;
+  }();
+  reader.fn = &bounded;
+}
+
+}  // namespace
 
 RedisPipeline& RedisPipeline::add(const std::vector<std::string_view>& words) {
   std::vector<const char*> starts;
@@ -34,11 +50,15 @@ RedisConnection::RedisConnection(const Link& link, const std::string& host, std:
   fcntl(context_->fd, F_SETFD, FD_CLOEXEC);
   // hiredis would otherwise free its buffer after each value of more than 16 KiB.
   context_->reader->maxbuf = 4 * buffer_.size();
+  refuse_huge_arrays(*context_->reader);
 }
 
 std::vector<RedisReply> RedisConnection::run(const RedisPipeline& commands, Deadline& deadline) {
   std::vector<RedisReply> replies;
   std::string_view unsent = commands.bytes();
+  // Replies that hold no value, such as a page of names, must pass however low max_size is.
+  const std::uint64_t longest_reply = link_->max_value_size + (1 << 20);
+  std::uint64_t reply_size = 0;
   while (replies.size() < commands.size()) {
     if (!unsent.empty()) {
       const std::size_t sent = send_some(unsent);
@@ -49,8 +69,12 @@ std::vector<RedisReply> RedisConnection::run(const RedisPipeline& commands, Dead
     poll(&socket, 1, deadline.next_wait());
     if ((socket.revents & ~POLLOUT) == 0) continue;
 
-    deadline.moved(receive_some());
+    const std::size_t received = receive_some();
+    deadline.moved(received);
+    reply_size += received;
+    if (reply_size > longest_reply) link_->fail("sent more than max_size");
     while (RedisReply reply = next_reply()) {
+      reply_size = 0;
       replies.push_back(std::move(reply));
       if (replies.size() > commands.size()) link_->fail("sent more replies than were asked for");
       if (replies.back()->type == REDIS_REPLY_ERROR) return replies;

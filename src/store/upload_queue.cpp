@@ -23,7 +23,7 @@ class UploadQueue::State : public std::enable_shared_from_this<State> {
     if (!enrolled_.exchange(true)) finish_at_exit(weak_from_this());
     std::unique_ptr<std::jthread> finished;
     const auto lock = lock_own();
-    if (bytes_ + upload.bytes > options_.most_bytes) return false;
+    if (is_closed_ || bytes_ + upload.bytes > options_.most_bytes) return false;
     if (!working_) {
       try {
         finished = std::exchange(worker_, start_background_thread([this] { work(); }));
@@ -43,6 +43,7 @@ class UploadQueue::State : public std::enable_shared_from_this<State> {
 
   /// Leaves no thread behind, since the libraries that an upload uses are about to be torn down.
   void finish() {
+    is_closed_ = true;
     if (!flush(options_.final_wait)) {
       warn("gave up on {} of the uploads to the remote after {} ms; PREHEAT_UPLOAD_WAIT sets that",
            drop_waiting() + 1, options_.final_wait.count());
@@ -120,6 +121,7 @@ class UploadQueue::State : public std::enable_shared_from_this<State> {
 
   Options options_;
   std::atomic<bool> enrolled_ = false;
+  std::atomic<bool> is_closed_ = false;
   Mutex mutex_;
   std::deque<Upload> waiting_;
   std::uint64_t bytes_ = 0;

@@ -32,6 +32,10 @@ class FolderServer final : public Store {
     is_paused.wait(true);
     return disk_.put(type, entry);
   }
+  bool put_many(ArtifactType type, std::span<const Entry> entries) override {
+    ++batches;
+    return disk_.put_many(type, entries);
+  }
   bool remove(ArtifactType type, const Key& key) override { return disk_.remove(type, key); }
   std::vector<EntryInfo> list(ArtifactType type) override { return disk_.list(type); }
   bool offers_leases() const override { return has_leases; }
@@ -47,6 +51,7 @@ class FolderServer final : public Store {
 
   std::atomic<int> reads = 0;
   std::atomic<int> leases = 0;
+  std::atomic<int> batches = 0;
   std::atomic<bool> is_paused = false;
   bool is_down = false;
   bool has_leases = false;
@@ -171,6 +176,20 @@ TEST_F(RemoteTier, PrefetchAsksOnlyForWhatThisMachineLacks) {
   EXPECT_EQ(manager.stats(kernels).total().hits, 1);
 }
 
+TEST_F(RemoteTier, PrefetchStoresInBatches) {
+  std::vector<Key> keys;
+  for (int i = 0; i < 100; ++i) {
+    keys.emplace_back(std::to_string(i));
+    if (i != 70) server->put(kernels, {keys.back(), std::to_string(i)});
+  }
+  const auto local = std::make_shared<FolderServer>();
+  auto& manager = host();
+  manager.set_store(kernels, local);
+  EXPECT_THAT(manager.prefetch(kernels, keys), ElementsAre("70"));
+  EXPECT_THAT(manager.get(kernels, "99"), is_hit("99"));
+  EXPECT_EQ(local->batches, 4);
+}
+
 TEST_F(RemoteTier, ARemoteThatIsSetButNotAttachedGivesOneWarning) {
   ArtifactManager manager({.dir = folder.path(), .remote = "redis://:hunter2@127.0.0.1"});
   manager.get_or_compile(kernels, "key", giving("code"));
@@ -188,6 +207,18 @@ TEST(UploadQueue, LeavesSignalsToTheProgramsOwnThreads) {
       .push({[&] { is_blocked_there = blocks_sigterm(); }, 0});
   EXPECT_TRUE(is_blocked_there);
   EXPECT_FALSE(blocks_sigterm());
+}
+
+TEST(UploadQueue, TakesNoMoreOnceItsLastWaitHasBegun) {
+  using namespace std::chrono_literals;
+  bool was_refused = false;
+  {
+    detail::UploadQueue queue({.most_bytes = 0, .final_wait = 1h, .interrupt = [] {}});
+    const auto is_refused = [&] { return !queue.push({[] {}, 0}); };
+    queue.push(
+        {[&was_refused, is_refused] { was_refused = detail::wait_until(30s, is_refused); }, 0});
+  }
+  EXPECT_TRUE(was_refused);
 }
 
 TEST(UploadQueue, HoldsOnlySoMuchAndLeavesItsUploadsToTheParent) {

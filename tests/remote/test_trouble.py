@@ -89,11 +89,39 @@ def test_a_reply_that_trickles(scheme, start, fake_server, rank):
 
 
 @pytest.mark.parametrize(
+    ("scheme", "start", "options", "words"),
+    [
+        ("redis", b"$900000000\r\n", "max_size=1MB", "more than max_size"),
+        ("http", page(200, length=900_000_000), "max_size=1MB", "more than max_size"),
+        ("http", page(502, length=900_000_000), "", "HTTP 502"),
+    ],
+    ids=["redis", "http", "error page"],
+)
+def test_a_flood_is_cut_off_and_rests_the_tier(scheme, start, options, words, fake_server, rank):
+    callers, drained = [], []
+
+    def flood(connection):
+        callers.append(1)
+        connection.recv(1 << 16)
+        connection.sendall(start)
+        for _ in range(100):
+            connection.sendall(bytes(1 << 20))
+        drained.append(1)
+
+    env = settings(scheme, fake_server(flood), f"timeout=20s&{options}")
+    [warning] = rank(env, "get", 20).finish().warnings
+    assert words in warning
+    assert len(callers) < 20
+    assert not drained
+
+
+@pytest.mark.parametrize(
     ("scheme", "reply", "words"),
     [
         ("redis", b"$100\r\nabc", "hung up before its reply was complete"),
         ("redis", b":7\r\n", "wrong kind"),
         ("redis", b"$-1\r\n" * 9, "more replies"),
+        ("redis", b"*100000000\r\n", "does not answer as Redis does"),
         ("redis", b"-LOADING wait\r\n", "LOADING"),
         ("redis", page(400), "does not answer as Redis does"),
         ("http", page(200, "abc", length=100), "partial file"),

@@ -49,6 +49,15 @@ TEST(RemoteValue, NoCutOrChangedByteGivesOtherContent) {
   }
 }
 
+TEST(RemoteValue, ASizeThatNoFrameCouldGiveIsRefusedUnread) {
+  const Entry entry{"key", std::string(4 << 20, '\0')};
+  const Bytes value = encode_value(ArtifactType::aot, entry);
+  EXPECT_EQ(decode_value(value, ArtifactType::aot, "key").content.size(), entry.content.size());
+  const Bytes cut = value.slice(0, detail::EntryHead::size_in(value.view()) + 100);
+  EXPECT_THAT([&] { decode_value(cut, ArtifactType::aot, "key"); },
+              fails_with(ErrorCode::damaged, "impossible sizes"));
+}
+
 TEST(RemoteValue, AnotherKeyOrTypeIsRefused) {
   EXPECT_THAT([] { decode_value(golden_value(), ArtifactType::aot, "other"); },
               fails_with(ErrorCode::damaged, "another key"));

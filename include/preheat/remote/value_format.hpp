@@ -21,7 +21,10 @@ inline Bytes encode_value(ArtifactType type, const Entry& entry) {
 /// Throws an `Error` unless every byte is intact and the entry is the one of this type and key.
 inline Entry decode_value(const Bytes& value, ArtifactType type, const Key& key) {
   const EntryHead head = EntryHead::read(value.view());
-  if (head.size > value.size() || head.content_size > limits::artifact_size) {
+  // At best, zstd spends 4 bytes on a block of 128 KiB.
+  constexpr std::uint64_t best_ratio = 32 << 10;
+  if (head.size > value.size() || head.content_size > limits::artifact_size ||
+      head.content_size > (value.size() - head.size) * best_ratio) {
     throw Error(ErrorCode::damaged, "the entry's head gives impossible sizes");
   }
   const std::string_view body = value.view().substr(head.size);

@@ -30,7 +30,7 @@ class UploadQueue {
   UploadQueue(const UploadQueue&) = delete;
   UploadQueue& operator=(const UploadQueue&) = delete;
 
-  /// Returns false if there is no room. Never waits.
+  /// Returns false if there is no room, or that last wait has begun. Never waits.
   bool push(Upload upload);
 
   /// Returns false if uploads remain after `patience`.
