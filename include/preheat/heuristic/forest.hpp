@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -39,34 +40,22 @@ struct Forest {
   /// Costs are added this many at a time, so `leaves` ends with as many spare zeros.
   static constexpr std::size_t block = 8;
 
-  std::vector<std::int32_t> costs(std::span<const double> inputs) const {
+  /// The cost of a choice that the forest does not have, which is above every other.
+  static constexpr std::int32_t unknown = std::numeric_limits<std::int32_t>::max();
+
+  /// The cost of each of these choices.
+  std::vector<std::int32_t> costs(std::span<const double> inputs,
+                                  std::span<const std::size_t> choices) const {
     const std::vector<std::uint32_t> reached = walk(inputs);
-    std::vector<std::int32_t> totals = base;
-    for (std::size_t first = 0; first < totals.size(); first += block) {
-      std::array<std::int32_t, block> sums{};
-      for (const std::uint32_t node : reached) {
-        const std::int16_t* leaf = &leaves[nodes[node].leaf + first];
-        for (std::size_t i = 0; i < block; ++i) sums[i] += leaf[i];
-      }
-      for (std::size_t i = 0; i < std::min(block, totals.size() - first); ++i) {
-        totals[first + i] += sums[i];
-      }
+    std::vector<std::optional<Sums>> blocks(base.size() / block + 1);
+    std::vector<std::int32_t> totals(choices.size(), unknown);
+    for (std::size_t i = 0; i < choices.size(); ++i) {
+      if (choices[i] >= base.size()) continue;
+      std::optional<Sums>& sums = blocks[choices[i] / block];
+      if (!sums) sums = add_block(reached, choices[i] / block * block);
+      totals[i] = base[choices[i]] + (*sums)[choices[i] % block];
     }
     return totals;
-  }
-
-  /// The leaf that the inputs reach in each tree. The trees advance together, so that the
-  /// processor waits for their nodes all at once.
-  std::vector<std::uint32_t> walk(std::span<const double> inputs) const {
-    const std::vector<double> terms = Formula::terms_of(inputs);
-    std::vector<float> values(formulas.size());
-    std::ranges::transform(formulas, values.begin(),
-                           [&](const Formula& formula) { return formula.value(terms); });
-    std::vector<std::uint32_t> reached = roots;
-    for (std::uint32_t step = 0; step < depth; ++step) {
-      for (std::uint32_t& at : reached) at = nodes[at].after(values[nodes[at].formula]);
-    }
-    return reached;
   }
 
   /// Whether `costs` stays within its arrays and its integers for this many inputs.
@@ -98,6 +87,37 @@ struct Forest {
   std::vector<Node> nodes{};
   std::vector<std::int32_t> base{};  ///< The cost of each choice before any tree has spoken.
   std::vector<std::int16_t> leaves{};
+
+ private:
+  using Sums = std::array<std::int32_t, block>;
+
+  /// Where in `leaves` the inputs lead in each tree. The trees advance together, so that the
+  /// processor waits for their nodes all at once.
+  std::vector<std::uint32_t> walk(std::span<const double> inputs) const {
+    const std::vector<double> terms = Formula::terms_of(inputs);
+    std::vector<float> values(formulas.size());
+    std::ranges::transform(formulas, values.begin(),
+                           [&](const Formula& formula) { return formula.value(terms); });
+    std::vector<std::uint32_t> reached = roots;
+    for (std::uint32_t step = 0; step < depth; ++step) {
+      for (std::uint32_t& at : reached) at = nodes[at].after(values[nodes[at].formula]);
+    }
+    for (std::uint32_t& at : reached) {
+      at = nodes[at].leaf;
+      __builtin_prefetch(&leaves[at]);
+      __builtin_prefetch(&leaves[at + base.size() / 2]);
+      __builtin_prefetch(&leaves[at + base.size()]);
+    }
+    return reached;
+  }
+
+  Sums add_block(const std::vector<std::uint32_t>& reached, std::size_t first) const {
+    Sums sums{};
+    for (const std::uint32_t leaf : reached) {
+      for (std::size_t i = 0; i < block; ++i) sums[i] += leaves[leaf + first + i];
+    }
+    return sums;
+  }
 };
 
 }  // namespace preheat::heuristic

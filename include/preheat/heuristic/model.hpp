@@ -1,10 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <filesystem>
-#include <limits>
 #include <map>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <string>
@@ -85,21 +86,22 @@ class Model {
     Ranking ranking;
     std::vector<double> inputs(data_.inputs.size());
     for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = read(i, context, ranking.doubt);
-    const std::vector<std::int32_t> costs = data_.forest.costs(inputs);
 
-    constexpr std::int32_t unknown = std::numeric_limits<std::int32_t>::max();
-    std::vector<std::pair<std::int32_t, std::size_t>> priced(offered.size());
-    for (std::size_t i = 0; i < offered.size(); ++i) {
-      const auto known = index_of_.find(offered[i]);
-      priced[i] = {known == index_of_.end() ? unknown : costs[known->second], i};
-    }
-    if (priced.empty() || std::ranges::min(priced).first == unknown) {
+    std::vector<std::size_t> choices(offered.size());
+    std::ranges::transform(offered, choices.begin(), [&](const std::string& name) {
+      const auto known = index_of_.find(name);
+      return known == index_of_.end() ? index_of_.size() : known->second;
+    });
+    const std::vector<std::int32_t> costs = data_.forest.costs(inputs, choices);
+    if (costs.empty() || std::ranges::min(costs) == Forest::unknown) {
       ranking.doubt = "it knows none of the choices on offer";
     }
 
-    ranking.order.resize(std::min(count, priced.size()));
-    std::ranges::partial_sort(priced, priced.begin() + std::ssize(ranking.order));
-    for (std::size_t i = 0; i < ranking.order.size(); ++i) ranking.order[i] = priced[i].second;
+    std::vector<std::size_t>& order = ranking.order = std::move(choices);
+    std::iota(order.begin(), order.end(), 0);
+    const auto end = order.begin() + static_cast<std::ptrdiff_t>(std::min(count, order.size()));
+    std::ranges::partial_sort(order, end, {}, [&](std::size_t i) { return std::pair(costs[i], i); });
+    order.erase(end, order.end());
     return ranking;
   }
 
