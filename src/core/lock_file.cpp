@@ -54,7 +54,7 @@ LockFile::LockFile(const std::string& path, File::Access access) : file_(-1, {})
 
 LockFile::~LockFile() {
   // A child that is between fork and exec would keep the lock alive past our close.
-  if (held_) file_.unlock(*held_);
+  unlock();
   OpenLockFiles::all().forget(file_);
 }
 
@@ -65,6 +65,11 @@ File::Lock LockFile::lock(std::uint64_t offset, std::chrono::milliseconds patien
   }
   if (result == File::Lock::taken) held_ = offset;
   return result;
+}
+
+void LockFile::unlock() noexcept {
+  if (held_) file_.unlock(*held_);
+  held_.reset();
 }
 
 }  // namespace preheat::detail

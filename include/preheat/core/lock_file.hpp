@@ -20,8 +20,10 @@ class LockFile {
   LockFile(const LockFile&) = delete;
   LockFile& operator=(const LockFile&) = delete;
 
-  /// Waits for the byte for up to `patience`. Call it again only after it said `busy`.
+  /// Waits for the byte for up to `patience`. It holds one byte at a time.
   File::Lock lock(std::uint64_t offset, std::chrono::milliseconds patience = {});
+  /// Frees the byte, if it holds one.
+  void unlock() noexcept;
 
   const File& file() const noexcept { return file_; }
 
