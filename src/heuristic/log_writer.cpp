@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <memory>
+#include <optional>
 
 #include <preheat/core/lock_file.hpp>
 #include <preheat/core/log.hpp>
@@ -55,6 +57,39 @@ std::uint64_t drop_cut_line(const File& file, std::uint64_t size) {
   return start;
 }
 
+/// A log that stays open between appends, since opening it costs as much as all the rest.
+struct OpenLog {
+  OpenLog(const std::string& path, std::string its_header)
+      : lock_file(path, File::Access::append),
+        inode(lock_file.file().status().inode),
+        header(std::move(its_header)) {}
+
+  /// False in a forked child, which has closed the file.
+  bool serves(const std::string& path, const std::string& wanted_header) const {
+    const File& file = lock_file.file();
+    return file.descriptor() != -1 && file.path() == path && header == wanted_header;
+  }
+
+  /// Locks the file, and gives its size; nothing if its path has come to name another.
+  std::optional<std::uint64_t> lock() {
+    const std::string& path = lock_file.file().path();
+    // Where the file system has no locks, the one write of an append still keeps rows whole.
+    if (lock_file.lock(0, std::chrono::seconds(30)) == File::Lock::busy) {
+      throw Error(ErrorCode::io, "cannot append to {}: another process keeps it locked", path);
+    }
+    const auto status = detail::status_of(path, detail::Links::follow);
+    if (!status || status->inode != inode) return std::nullopt;
+    return status->size;
+  }
+
+  detail::LockFile lock_file;
+  std::uint64_t inode;
+  std::string header;
+  std::uint64_t size_after_append = 0;
+};
+
+thread_local std::unique_ptr<OpenLog> kept_log;
+
 }  // namespace
 
 LogWriter::LogWriter(const std::filesystem::path& path, Metadata metadata)
@@ -94,12 +129,24 @@ void LogWriter::append(const Context& context, std::span<const Timing> timings) 
   }
   if (rows.empty()) return;
 
-  // Where the file system has no locks, the one write below still keeps rows whole.
-  detail::LockFile lock(path_, File::Access::append);
-  if (lock.lock(0, std::chrono::seconds(30)) == File::Lock::busy) {
-    throw Error(ErrorCode::io, "cannot append to {}: another process keeps it locked", path_);
+  // Taken out while in use, so that an exception closes the file and frees its lock.
+  std::unique_ptr<OpenLog> log = std::move(kept_log);
+  std::optional<std::uint64_t> size =
+      log && log->serves(path_, header_) ? log->lock() : std::nullopt;
+  if (!size) {
+    log = std::make_unique<OpenLog>(path_, header_);
+    log->lock();
+    size = log->lock_file.file().status().size;
   }
-  lock.file().write(prepare(lock.file()) ? rows : header_ + rows);
+
+  const File& file = log->lock_file.file();
+  // A file that ends where our last row did has been checked.
+  if (*size != log->size_after_append) size = prepare(file, *size);
+  if (*size == 0) rows.insert(0, header_);
+  file.write(rows);
+  log->size_after_append = *size + rows.size();
+  log->lock_file.unlock();
+  kept_log = std::move(log);
 }
 
 std::string LogWriter::values_of(const Context& context) const {
@@ -112,6 +159,7 @@ std::string LogWriter::values_of(const Context& context) const {
     throw InconsistentMetadata("a context for " + path_, found, metadata_);
   }
   std::string values;
+  values.reserve(256);
   for (const Feature& feature : context.features()) {
     check_field(feature.text, [&] { return detail::quote(feature.name) + " ="; });
     values.append(feature.text).append(",");
@@ -119,15 +167,14 @@ std::string LogWriter::values_of(const Context& context) const {
   return values;
 }
 
-bool LogWriter::prepare(const File& file) const {
-  const std::uint64_t size = file.status().size;
-  if (size == 0) return false;
+std::uint64_t LogWriter::prepare(const File& file, std::uint64_t size) const {
+  if (size == 0) return 0;
   const Bytes start = file.read_at(0, header_.size());
   if (start.view() != header_) {
     if (header_.starts_with(start.view())) {
       detail::warn("{}: the header was cut off, and is written again", path_);
       file.truncate(0);
-      return false;
+      return 0;
     }
     // An older PyTorch, or an editor, may have spelled the same header another way.
     const Bytes text = file.read_at(0, std::min(size, limits::heuristic_header_size));
@@ -135,13 +182,13 @@ bool LogWriter::prepare(const File& file) const {
     const auto first_line = lines.next();
     if (!first_line && text.size() == size && detail::trim(lines.rest()).empty()) {
       file.truncate(0);
-      return false;
+      return 0;
     }
     const std::string place = lines.place();
     const Metadata found = read_header(first_line.value_or(lines.rest()), lines);
     if (found != metadata_) throw InconsistentMetadata(place, found, metadata_);
   }
-  return drop_cut_line(file, size) > 0;
+  return drop_cut_line(file, size);
 }
 
 }  // namespace preheat::heuristic

@@ -1,3 +1,7 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <fstream>
 #include <limits>
 #include <thread>
 
@@ -144,6 +148,28 @@ TEST_F(HeuristicLog, ACrashAnywhereDoesNotSpoilTheNextAppend) {
     EXPECT_EQ(text(), fmt::format("{}{}{}", header, kept, row));
     EXPECT_THAT(messages.lines(), ElementsAre(HasSubstr("cut off")));
   }
+}
+
+TEST_F(HeuristicLog, AWriterNoticesWhatOthersDidBetweenItsAppends) {
+  const std::string row = "2048,f16,1.0,a,1.0\n";
+  const CapturedLog messages;
+  append("a", 1);
+  std::ofstream(path, std::ios::app) << "2048,f1";
+  append("a", 1);
+  EXPECT_EQ(text(), header + row + row);
+
+  std::filesystem::rename(path, scratch / "rotated.txt");
+  append("a", 1);
+  EXPECT_EQ(text(), header + row);
+  std::filesystem::resize_file(path, 0);
+  append("a", 1);
+  EXPECT_EQ(text(), header + row);
+
+  const pid_t child = fork();
+  append("a", 1);
+  if (child == 0) _exit(0);
+  waitpid(child, nullptr, 0);
+  EXPECT_EQ(text(), header + row + row + row);
 }
 
 TEST_F(HeuristicLog, ThreadsLoseNoRowAndWriteOneHeader) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <span>
 #include <string>
@@ -21,8 +22,9 @@ struct Timing {
 
 /// Appends to a log in PyTorch's format, beside any number of other threads and processes.
 ///
-/// It keeps no file open, so the log may be moved or removed at any time. A name or a value that
-/// the format cannot hold throws an `Error` that names it, and nothing is written.
+/// Each thread keeps its last log open. The log may still be moved or removed between appends. A
+/// name or a value that the format cannot hold throws an `Error` that names it, and nothing is
+/// written.
 class LogWriter {
  public:
   LogWriter(const std::filesystem::path& path, Metadata metadata);
@@ -39,8 +41,8 @@ class LogWriter {
  private:
   /// A row up to its choice.
   std::string values_of(const Context& context) const;
-  /// Makes the locked file ready for rows. Returns false if it is empty.
-  bool prepare(const detail::File& file) const;
+  /// Checks and mends the locked file, which is of this size. Returns its size after that.
+  std::uint64_t prepare(const detail::File& file, std::uint64_t size) const;
 
   std::string path_;
   Metadata metadata_;
