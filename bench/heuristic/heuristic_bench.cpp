@@ -45,6 +45,13 @@ void decide(benchmark::State& state) {
 }
 BENCHMARK(decide);
 
+void decide_again(benchmark::State& state) {
+  Exam exam;
+  const AutoHeuristic heuristic(exam.questions.front(), exam.runtime);
+  while (state.KeepRunning()) benchmark::DoNotOptimize(heuristic.choice());
+}
+BENCHMARK(decide_again);
+
 void construct_and_decide(benchmark::State& state) {
   Exam exam;
   while (state.KeepRunningBatch(std::ssize(exam.questions))) {

@@ -24,7 +24,8 @@ def time_a_row() -> float:
         context.add_feature(dtype, torch.float16, is_categorical=True)
     save = ah.AutoHeuristic(None, ["extern_mm"], None, context, "mm").save_data
     rows = range(2000)
-    return seconds_of(lambda: [save("extern_mm", 0.11929599940776825) for _ in rows], 5) / len(rows)
+    total: float = seconds_of(lambda: [save("extern_mm", 0.11929599940776825) for _ in rows], 5)
+    return total / len(rows)
 
 
 def read_questions(log: Path) -> list[tuple[AHContext, list[str]]]:
@@ -59,7 +60,9 @@ def time_decisions(log: Path) -> dict[str, float]:
         sys.exit("PyTorch's model made no decision")
     decide = seconds_of(lambda: [heuristic.get_choice() for heuristic in ready], 25)
     both = seconds_of(lambda: [heuristic.get_choice() for heuristic in construct()], 25)
-    return {"decide": decide / len(ready), "construct_and_decide": both / len(ready)}
+    again = seconds_of(lambda: [ready[0].get_choice() for _ in ready], 25)
+    totals = {"decide_again": again, "decide": decide, "construct_and_decide": both}
+    return {name: seconds / len(ready) for name, seconds in totals.items()}
 
 
 if __name__ == "__main__":

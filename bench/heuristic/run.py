@@ -16,7 +16,8 @@ HERE = Path(__file__).parent
 REGRET_TARGETS = {"mixed_mm_h100": 0.55, "flex_attention_a100": 0.42, "pad_mm_a100": 0.35}
 BESIDE_PYTORCH = {
     "log_a_row": ("log a row", "PyTorch's save_data", 0.2),
-    "decide": ("decide, with the model loaded", "PyTorch's get_choice", 0.2),
+    "decide_again": ("decide for one context, model loaded", "PyTorch's get_choice", 0.2),
+    "decide": ("decide for each held-out context in turn", "PyTorch's get_choice", 0.2),
     "construct_and_decide": ("make a heuristic and decide", "PyTorch's AutoHeuristic", None),
 }
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <functional>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -152,7 +151,7 @@ std::vector<std::pair<std::string, float>> splits_of(const Model& model) {
     const float share = model.data().importance[i];
     if (share > 0) splits.emplace_back(model.name_of(model.data().forest.formulas[i]), share);
   }
-  std::ranges::stable_sort(splits, std::greater(), &std::pair<std::string, float>::second);
+  std::ranges::sort(splits, {}, [](const auto& s) { return std::pair(-s.second, s.first); });
   return splits;
 }
 

@@ -33,7 +33,7 @@ class FormulaSearch {
       if (generation > 0) breed();
       compete(residuals);
       const auto bred = std::span(candidates_).subspan(simple_);
-      std::ranges::stable_sort(bred, std::greater(), &Candidate::gain);
+      std::ranges::sort(bred, {}, [](const Candidate& c) { return std::pair(-c.gain, c.formula); });
       candidates_.resize(simple_ + std::min(bred.size(), survivors));
     }
     return std::move(candidates_);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <memory>
 #include <span>
 
 #include <fmt/format.h>
@@ -33,7 +34,7 @@ Metadata parse_json_line(std::string_view line, const std::string& place) {
       return n.is_number_unsigned() && n < 1 << 30;
     };
     if (!json.at("shared_memory").is_number_unsigned() || capability.size() != 2 ||
-        !std::all_of(capability.begin(), capability.end(), is_small)) {
+        !std::ranges::all_of(capability, is_small)) {
       throw Error(ErrorCode::wrong_format,
                   "{}: the metadata needs a whole shared_memory, and a device_capa such as [9, 0]",
                   place);
@@ -103,8 +104,8 @@ std::vector<std::string_view> split_fields(std::string_view line) {
 
 std::optional<double> parse_number(std::string_view text) {
   double number = 0;
-  const char* last = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), last, number);
+  const char* last = std::to_address(text.end());
+  const auto [stop, error] = std::from_chars(std::to_address(text.begin()), last, number);
   if (error != std::errc() || stop != last) return std::nullopt;
   return number;
 }
@@ -137,6 +138,10 @@ Metadata read_header(std::string_view first_line, LogLines& lines) {
     throw Error(ErrorCode::wrong_format,
                 "{}: a heuristic log is UTF-8 text that starts with a line of JSON, not with {}",
                 lines.place(), detail::quote(first_line.substr(0, 40)));
+  }
+  if (first_line.find('\r') != std::string_view::npos) {
+    throw Error(ErrorCode::wrong_format, "{}: the lines end in a bare CR; save it with LF or CRLF",
+                lines.place());
   }
   if (first_line.size() > limits::heuristic_header_size) {
     throw Error(ErrorCode::limit_exceeded, "{}: the metadata is longer than the limit of {}",

@@ -13,9 +13,12 @@ namespace {
 
 // These were chosen by cross-validation. A decision's time grows with trees times depth.
 constexpr std::size_t boosting_rounds = 8;
-constexpr std::size_t trees_per_round = 8;
 constexpr TreeShape tree_shape{.depth = 9, .tries = 20, .rows = 1 << 16};
 constexpr float learning_rate = 0.55F;
+
+/// A leaf holds a cost for each choice, so many choices get fewer trees. That keeps the model's
+/// size and a decision's time in bounds, for a little more regret.
+std::size_t trees_per_round(std::size_t choices) { return choices <= 32 ? 8 : 4; }
 
 /// What 1 stands for in a forest's integer costs.
 constexpr float cost_unit = 0x1p-19F;
@@ -59,7 +62,7 @@ class Booster {
 
   void add_round() {
     std::vector<Tree> grown =
-        grow_trees(trees_per_round, tree_shape, residuals_, choices_, candidates_, dice_);
+        grow_trees(trees_per_round(choices_), tree_shape, residuals_, choices_, candidates_, dice_);
     for (std::size_t i = 0; i < candidates_.size(); ++i) importance_[i] += candidates_[i].gain;
 
     std::vector<FittedTree> trees(grown.size());
@@ -149,7 +152,7 @@ class Booster {
   /// Each node's mean leans on its parent's, which also speaks for choices that it never saw.
   std::vector<std::int16_t> fill_leaves(Tree& nodes, const std::vector<Sum>& sums) const {
     constexpr float parent_weight = 2;
-    constexpr float scale = learning_rate / trees_per_round / cost_unit;
+    const float scale = learning_rate / static_cast<float>(trees_per_round(choices_)) / cost_unit;
     constexpr float most = std::numeric_limits<std::int16_t>::max();
     std::vector<float> of_parent(sums.size());
     std::vector<std::int16_t> leaves;

@@ -70,6 +70,7 @@ def test_a_cut_off_line_is_dropped_with_a_warning(preheat):
     [
         ("", "log.txt:1: a heuristic log"),
         ("".join(LINES[1:]), "log.txt:1: a heuristic log"),
+        (GOLDEN.replace("\n", "\r"), "log.txt:1: the lines end in a bare CR"),
         ('{"name": \n' + LINES[1], "log.txt:1: the metadata"),
         (GOLDEN.replace('"name"', '"title"'), "log.txt:1: the metadata"),
         (GOLDEN.replace("232448", "-1.5"), "log.txt:1: the metadata"),

@@ -47,8 +47,8 @@ struct Forest {
   std::vector<std::int32_t> costs(std::span<const double> inputs,
                                   std::span<const std::size_t> choices) const {
     const std::vector<std::uint32_t> reached = walk(inputs);
-    std::vector<std::optional<Sums>> blocks(base.size() / block + 1);
     std::vector<std::int32_t> totals(choices.size(), unknown);
+    std::vector<std::optional<Sums>> blocks(base.size() / block + 1);
     for (std::size_t i = 0; i < choices.size(); ++i) {
       if (choices[i] >= base.size()) continue;
       std::optional<Sums>& sums = blocks[choices[i] / block];

@@ -97,15 +97,25 @@ class Model {
       ranking.doubt = "it knows none of the choices on offer";
     }
 
-    std::vector<std::size_t>& order = ranking.order = std::move(choices);
-    std::iota(order.begin(), order.end(), 0);
-    const auto end = order.begin() + static_cast<std::ptrdiff_t>(std::min(count, order.size()));
-    std::ranges::partial_sort(order, end, {}, [&](std::size_t i) { return std::pair(costs[i], i); });
-    order.erase(end, order.end());
+    ranking.order = cheapest(costs, count);
     return ranking;
   }
 
  private:
+  /// The indices of the `count` least costs. Of equal ones, the earlier comes first.
+  static std::vector<std::size_t> cheapest(const std::vector<std::int32_t>& costs,
+                                           std::size_t count) {
+    if (count == 1 && !costs.empty()) {
+      return {static_cast<std::size_t>(std::ranges::find(costs, std::ranges::min(costs)) -
+                                       costs.begin())};
+    }
+    std::vector<std::size_t> order(costs.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [&](std::size_t i) { return std::pair(costs[i], i); });
+    order.resize(std::min(count, order.size()));
+    return order;
+  }
+
   /// The value of one input. Sets `doubt` if the model has seen nothing like it.
   double read(std::size_t index, const Context& context, std::optional<std::string>& doubt) const {
     const Input& input = data_.inputs[index];
