@@ -33,7 +33,7 @@ def encode(value: Any) -> Any:
     if value is ...:
         return {"ellipsis": True}
     if isinstance(value, float):
-        return {"float": repr(value)}
+        return {"float": repr(float(value))}  # NumPy's own repr names its type.
     if isinstance(value, fx.Node):
         return {"node": value.name}
     if isinstance(value, list | tuple):

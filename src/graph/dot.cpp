@@ -11,8 +11,14 @@ namespace {
 std::string dot_text(std::string_view text) {
   constexpr std::size_t longest = 200;
   if (text.empty()) return {};
+  std::string shown(text);
+  if (text.size() > longest) {
+    std::size_t end = longest;
+    while (end > 0 && (text[end] & 0xc0) == 0x80) --end;  // Within a UTF-8 character.
+    shown.replace(end, std::string::npos, "...");
+  }
   std::string escaped;
-  for (const char c : detail::quote_if_needed(text.substr(0, longest))) {
+  for (const char c : detail::quote_if_needed(shown)) {
     if (c == '"' || c == '\\') escaped += '\\';
     escaped += c;
     if (c == '&') escaped += "amp;";

@@ -207,9 +207,9 @@ TEST(Regions, NeverSpanAWriteToWhatTheyRead) {
 }
 
 TEST(Regions, ABodySaysWhichWrittenInputsShareMemory) {
-  const auto aliases_in_body = [](bool shared) {
+  const auto aliases_in_body = [](const std::vector<bool>& copies) {
     Program program;
-    for (int copy = 0; copy < 2; ++copy) {
+    for (const bool shared : copies) {
       const NodeId x = program.input();
       const NodeId y = program.graph.add(
           {.op = Op::placeholder, .aliases = shared ? std::vector{x} : std::vector<NodeId>()});
@@ -217,8 +217,21 @@ TEST(Regions, ABodySaysWhichWrittenInputsShareMemory) {
     }
     return identical_regions(program.graph).at(0).body[NodeId{1}].aliases.size();
   };
-  EXPECT_EQ(aliases_in_body(true), 1);
-  EXPECT_EQ(aliases_in_body(false), 0);
+  EXPECT_EQ(aliases_in_body({true, true}), 1);
+  EXPECT_EQ(aliases_in_body({true, false}), 1);
+  EXPECT_EQ(aliases_in_body({false, true}), 1);
+  EXPECT_EQ(aliases_in_body({false, false}), 0);
+}
+
+TEST(Regions, AWriteWithManyReadersDoesNotUseUpTheWork) {
+  constexpr int readers = 10'000;
+  Program program;
+  for (int copy = 0; copy < 2; ++copy) {
+    const NodeId x = program.input();
+    const NodeId written = program.write(x);
+    for (int i = 0; i < readers; ++i) program.call("read", {copy == 0 ? written : x, i});
+  }
+  EXPECT_EQ(program.shapes(), (Shapes{{2, readers}}));
 }
 
 TEST(RegionTracker, LeavesOutWhatIsUntrackedErasedOrOpaque) {

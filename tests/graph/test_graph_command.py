@@ -143,6 +143,11 @@ def test_the_picture_boxes_each_region_and_keeps_names_as_text(preheat):
     assert "&amp;lt;" in picture
 
 
+def test_the_picture_cuts_a_long_name_between_characters(preheat):
+    picture = regions(preheat, [node("a" + "é" * 300, "f")], "--dot")
+    assert "a" + "é" * 99 + "..." in picture
+
+
 TRACE = """
 import torch
 from fx_graph import write_graph

@@ -20,7 +20,8 @@ struct Region {
 struct RegionGroup {
   std::vector<Region> regions{};
   /// Placeholders, the calls, and an output: a tuple of each value that any of the regions gives
-  /// to the rest of the graph. It always has a `fingerprint`, which does not depend on that rest.
+  /// to the rest of the graph. It always has a `fingerprint`. A placeholder aliases another if, in
+  /// any of the regions, they share memory that it writes.
   Graph body{};
 
   std::size_t length() const { return regions.front().nodes.size(); }

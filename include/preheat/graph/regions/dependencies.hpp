@@ -39,6 +39,7 @@ class Dependencies {
   std::size_t edge_count() const { return predecessors_.size(); }
   NodeIndex buffer(NodeIndex node) const { return nodes_[node].buffer; }
   bool writes(NodeIndex node) const { return nodes_[node].writes; }
+  bool has_hazards(NodeIndex node) const { return nodes_[node].has_hazards; }
 
   /// The inputs, as in `Graph::inputs`, and then the hazards.
   std::span<const NodeIndex> predecessors(NodeIndex node) const {
@@ -54,14 +55,16 @@ class Dependencies {
   }
   bool is_hazard(const Successor& edge) const { return edge.slot >= nodes_[edge.node].input_count; }
 
-  /// Calls `visit(other)` for each hazard before or after the node.
+  /// Calls `visit(other)` for each hazard before or after the node, and gives the number of edges
+  /// that it looked at.
   template <class Visit>
-  void for_each_hazard(NodeIndex node, Visit visit) const {
-    if (!nodes_[node].has_hazards) return;
+  std::size_t for_each_hazard(NodeIndex node, Visit visit) const {
+    if (!has_hazards(node)) return 0;
     std::ranges::for_each(predecessors(node).subspan(nodes_[node].input_count), visit);
     for (const Successor& edge : successors(node)) {
       if (is_hazard(edge)) visit(edge.node);
     }
+    return predecessors(node).size() + successors(node).size();
   }
 
   /// Orders each node's successors by `projection(Successor)`.

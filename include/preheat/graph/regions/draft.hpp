@@ -62,19 +62,22 @@ class Draft {
   bool holds(NodeIndex node) const { return board_->squares[node].owner == serial_; }
   bool spans(NodeIndex node) const { return first_ < node && node < last_; }
 
-  /// Lists all that ties an outside node to this region. Regions that are interchangeable stay
-  /// so when each adds a node with the same key and the same ties.
-  void describe_ties(NodeIndex node, std::vector<std::uint32_t>& ties) const {
+  /// This and the next list all that ties an outside node to this region. Regions that are
+  /// interchangeable stay so when each adds a node with the same key and the same ties.
+  void describe_wiring(NodeIndex node, std::vector<std::uint32_t>& ties) const {
     ties.assign(1, role_of(node));
     for (const NodeIndex input : board_->dependencies.inputs(node)) ties.push_back(role_of(input));
+    board_->effort.spend(ties.size());
+  }
 
-    const auto hazards = std::ssize(ties);
-    board_->dependencies.for_each_hazard(node, [&](NodeIndex other) {
+  void describe_hazards(NodeIndex node, std::vector<std::uint32_t>& ties) const {
+    ties.clear();
+    for_each_hazard(node, [&](NodeIndex other) {
       if (holds(other))
         ties.push_back(2 * board_->squares[other].position + (other < node ? 0 : 1));
     });
-    std::sort(ties.begin() + hazards, ties.end());
-    ties.erase(std::unique(ties.begin() + hazards, ties.end()), ties.end());
+    std::ranges::sort(ties);
+    ties.erase(std::ranges::unique(ties).begin(), ties.end());
   }
 
   /// Whether, with this node, the region would reach across an outside write to what it reads.
@@ -115,8 +118,13 @@ class Draft {
   }
 
   template <class Visit>
+  void for_each_hazard(NodeIndex node, Visit visit) const {
+    board_->effort.spend(board_->dependencies.for_each_hazard(node, visit));
+  }
+
+  template <class Visit>
   void for_each_fence(NodeIndex node, Visit visit) const {
-    board_->dependencies.for_each_hazard(node, [&](NodeIndex other) {
+    for_each_hazard(node, [&](NodeIndex other) {
       if (board_->dependencies.writes(other) && !holds(other)) visit(other);
     });
   }

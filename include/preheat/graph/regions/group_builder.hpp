@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <numeric>
 #include <optional>
 #include <span>
@@ -46,7 +47,7 @@ class GroupBuilder {
       group.regions.push_back(
           {ids_of(order, member_at), ids_of(inputs, input_at), ids_of(outputs, member_at)});
     }
-    group.body = body_of(group.regions.front());
+    group.body = body_of(group.regions);
     return group;
   }
 
@@ -75,9 +76,10 @@ class GroupBuilder {
     return uses;
   }
 
-  Graph body_of(const Region& region) {
+  Graph body_of(std::span<const Region> regions) {
+    const Region& region = regions.front();
     Graph body;
-    add_inputs(region, body);
+    add_inputs(regions, body);
     const auto translate = [this](NodeId id) { return in_body_[index_of(id)]; };
     for (const NodeId id : region.nodes) {
       Node node = board_.graph[id];
@@ -93,22 +95,41 @@ class GroupBuilder {
     return body;
   }
 
-  /// Inputs that share a buffer which the region writes are marked as aliases, or a compiler
-  /// could reorder a read of one with a write to the other.
-  void add_inputs(const Region& region, Graph& body) {
+  /// An input is marked as an alias of an earlier one if, in any of the regions, they share a
+  /// buffer that it writes. A compiler could otherwise reorder a read of one with a write to the
+  /// other.
+  void add_inputs(std::span<const Region> regions, Graph& body) {
+    const std::vector<NodeId>& inputs = regions.front().inputs;
+    std::vector<std::vector<NodeId>> aliases(inputs.size());
+    for (const Region& region : regions) note_written_aliases(region, aliases);
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const Node& input = board_.graph[inputs[i]];
+      in_body_[index_of(inputs[i])] = body.add({.name = input.name,
+                                                .op = Op::placeholder,
+                                                .out = input.out,
+                                                .aliases = std::move(aliases[i])});
+    }
+  }
+
+  /// The body begins with its placeholders, so an input's position is its id there.
+  void note_written_aliases(const Region& region, std::span<std::vector<NodeId>> aliases) const {
+    const Dependencies& dependencies = board_.dependencies;
     std::unordered_map<NodeIndex, std::optional<NodeId>> first_input_in;
     for (const NodeId id : region.nodes) {
+      if (!dependencies.writes(index_of(id))) continue;
       for (const NodeId written : board_.graph[id].mutates) {
-        first_input_in[board_.dependencies.buffer(index_of(written))];
+        first_input_in[dependencies.buffer(index_of(written))];
       }
     }
-    for (const NodeId id : region.inputs) {
-      Node input{.name = board_.graph[id].name, .op = Op::placeholder, .out = board_.graph[id].out};
-      const auto first = first_input_in.find(board_.dependencies.buffer(index_of(id)));
-      const bool is_written = first != first_input_in.end();
-      if (is_written && first->second) input.aliases = {*first->second};
-      in_body_[index_of(id)] = body.add(std::move(input));
-      if (is_written && !first->second) first->second = in_body_[index_of(id)];
+    if (first_input_in.empty()) return;
+    for (std::uint32_t i = 0; i < region.inputs.size(); ++i) {
+      const auto found = first_input_in.find(dependencies.buffer(index_of(region.inputs[i])));
+      if (found == first_input_in.end()) continue;
+      if (std::optional<NodeId>& first = found->second; first) {
+        aliases[i].push_back(*first);
+      } else {
+        first = NodeId{i};
+      }
     }
   }
 

@@ -62,11 +62,22 @@ class Lockstep {
 
     std::vector<std::uint32_t> ties;
     require_agreement(obstacles, Obstacle::wiring, [&](std::size_t i) -> const auto& {
-      drafts_[i].describe_ties(nodes[i], ties);
-      board_.effort.spend(ties.size());
+      drafts_[i].describe_wiring(nodes[i], ties);
       return ties;
     });
     if (supporters(obstacles) < quorum) return obstacles;
+
+    // These come last, since a write has a hazard for each of its readers.
+    const auto has_hazards = [this](NodeIndex node) {
+      return node != no_node && board_.dependencies.has_hazards(node);
+    };
+    if (std::ranges::any_of(nodes, has_hazards)) {
+      require_agreement(obstacles, Obstacle::wiring, [&](std::size_t i) -> const auto& {
+        drafts_[i].describe_hazards(nodes[i], ties);
+        return ties;
+      });
+      if (supporters(obstacles) < quorum) return obstacles;
+    }
 
     const std::size_t before = board_.contraction.checkpoint();
     if (merge(nodes, obstacles) == count()) {
