@@ -15,6 +15,7 @@ namespace {
 /// Runs the command whatever is wrong with the bundle. With `save`, a success updates the bundle.
 detail::ProcessResult run_warm(const std::vector<std::string>& command, const std::string& bundle,
                                const Settings& settings, std::optional<SaveOptions> save) {
+  detail::survive_failed_writes();
   if (settings.mode == Mode::off) return detail::run_process(command);
   if (settings.mode == Mode::read_only && std::exchange(save, std::nullopt)) {
     say(fmt::format("PREHEAT_MODE is read-only, so {} will not be updated", bundle));

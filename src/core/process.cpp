@@ -31,6 +31,25 @@ void relay_signal(int signal, siginfo_t* origin, void* /*context*/) {
   errno = saved_errno;
 }
 
+/// While SIGCHLD is ignored, the kernel discards exit statuses. This stops ignoring it for a time.
+class StatusKeeper {
+ public:
+  StatusKeeper() {
+    sigaction(SIGCHLD, nullptr, &before_);
+    if (before_.sa_handler == SIG_IGN) std::signal(SIGCHLD, SIG_DFL);
+  }
+  StatusKeeper(const StatusKeeper&) = delete;
+  StatusKeeper& operator=(const StatusKeeper&) = delete;
+  ~StatusKeeper() { restore(); }
+
+  void restore() const noexcept {
+    if (before_.sa_handler == SIG_IGN) sigaction(SIGCHLD, &before_, nullptr);
+  }
+
+ private:
+  struct sigaction before_{};
+};
+
 /// Holds signals back until there is a command to pass them to.
 class SignalRelay {
  public:
@@ -39,9 +58,6 @@ class SignalRelay {
     sigemptyset(&relayed);
     for (const int signal : relayed_signals) sigaddset(&relayed, signal);
     pthread_sigmask(SIG_BLOCK, &relayed, &mask_);
-    // While SIGCHLD is ignored, the kernel discards exit statuses.
-    const struct sigaction by_default{};
-    sigaction(SIGCHLD, &by_default, &replaced_[SIGCHLD]);
   }
   SignalRelay(const SignalRelay&) = delete;
   SignalRelay& operator=(const SignalRelay&) = delete;
@@ -113,6 +129,7 @@ ProcessResult run_process(const std::vector<std::string>& argv, const ProcessOpt
   Pipe failure = open_pipe();
   Pipe output = open_pipe();
 
+  const StatusKeeper statuses;
   std::optional<SignalRelay> relay;
   if (options.pass_signals) relay.emplace();
   const pid_t parent = getpid();
@@ -122,6 +139,7 @@ ProcessResult run_process(const std::vector<std::string>& argv, const ProcessOpt
     // SIGKILL is the one signal that no handler can pass on.
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) raise(SIGKILL);
+    statuses.restore();
     if (relay) relay->restore();
     if (options.capture_stdout) dup2(output.writer.descriptor(), STDOUT_FILENO);
     execvpe(arguments[0], arguments.data(), variables.data());
@@ -140,6 +158,14 @@ ProcessResult run_process(const std::vector<std::string>& argv, const ProcessOpt
   ProcessResult result = wait_for_process(command);
   result.output = std::move(captured);
   return result;
+}
+
+void survive_failed_writes() {
+  // Unlike an ignored signal, a handled one is back to its default in a command.
+  const auto do_nothing = [](int /*signal*/) {};
+  for (const int signal : {SIGPIPE, SIGXFSZ}) {
+    if (std::signal(signal, do_nothing) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
 }
 
 int end_like(const ProcessResult& result) {

@@ -76,8 +76,10 @@ def test_native_code_stays_with_its_class_unless_packed_for_any_host(preheat, li
     assert carry(preheat, files | {"index": b"2"}, "--any-host", env=OTHER_CPU)["index"] == b"2"
 
 
-def test_a_shared_object_that_is_cut_short_is_left_out(preheat, library):
-    assert carry(preheat, {"whole.so": library, "cut.so": library[:-1]}) == {"whole.so": library}
+@pytest.mark.parametrize("end", [0, 3, 20, 64, -1])
+def test_a_shared_object_that_is_cut_short_is_left_out(preheat, library, end):
+    whole = {"whole.so": library, "whole.so.done": b""}
+    assert carry(preheat, whole | {"cut.so": library[:end]}) == whole
 
 
 def test_links_and_pipes_are_left_out_with_a_warning(preheat, tmp_path):

@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import random
+import resource
 import signal
 import subprocess
 from pathlib import Path
@@ -151,6 +152,29 @@ def test_the_command_runs_even_with_no_room_for_the_folder(run):
     assert result.stdout == "ran\n" and "running cold" in result.stderr
 
 
+def test_a_parent_that_ignores_its_children_costs_no_update_and_no_warm_start(run):
+    ignoring = dict(preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN))
+    run(compiles("graph"), "--update", **ignoring)
+    assert run(f"{LIST}; exit 7", status=7, **ignoring).stdout == "inductor/graph:code\n"
+
+
+def test_the_command_runs_though_nobody_reads_stderr_and_still_dies_of_sigpipe(run):
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = run("echo ran; echo lost >&2", stderr=writer, status=-signal.SIGPIPE)
+    os.close(writer)
+    assert result.stdout == "ran\n" and os.listdir(run.tmp) == []
+
+
+def test_the_command_runs_though_a_file_is_past_the_size_limit(run):
+    run('head -c 100000 /dev/zero > "$TRITON_CACHE_DIR/big"', "--update")
+    limit = resource.RLIMIT_FSIZE, (50_000, 50_000)
+
+    result = run("echo ran", preexec_fn=lambda: resource.setrlimit(*limit))
+
+    assert result.stdout == "ran\n" and "running cold" in result.stderr
+
+
 def test_an_update_that_adds_nothing_leaves_the_file_alone(run):
     group = '{"child_paths": {"k.json": "%s/K/k.json"}}'
     writes_group = (
@@ -223,6 +247,57 @@ def test_a_variable_that_the_command_line_sets_counts(run):
     run(compiles("graph"), "--update", env=OTHER_CPU)
     assert run(f"export ATEN_CPU_CAPABILITY=avx2; {LIST}").stdout == "inductor/graph:code\n"
     assert run(f"export ATEN_CPU_CAPABILITY=avx512; {LIST}", env=OTHER_CPU).stdout == ""
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "export ATEN_CPU_CAPABILITY=$WIDTH",
+        'export ATEN_CPU_CAPABILITY="$(echo avx2)"',
+        "unset ATEN_CPU_CAPABILITY",
+        "ATEN_CPU_CAPABILITY=avx512; ATEN_CPU_CAPABILITY=avx2 true",
+        "export LD_PRELOAD=$LIBRARIES",
+    ],
+)
+def test_a_command_that_leaves_its_class_in_doubt_runs_cold(run, script):
+    env = OTHER_CPU | {"TRITON_CACHE_DIR": "own"}
+
+    result = run(f"{script}; echo $TRITON_CACHE_DIR", "--update", env=env)
+
+    assert result.stdout == "own\n"
+    assert "running cold, with no update: cannot tell" in result.stderr
+    assert os.listdir(run.tmp) == []
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "MY_ATEN_CPU_CAPABILITY=avx512 ATEN_CPU_CAPABILITY_2=avx512",
+        ": $ATEN_CPU_CAPABILITY ${ATEN_CPU_CAPABILITY}",
+        "(export ATEN_CPU_CAPABILITY='avx2')",
+    ],
+)
+def test_a_command_that_does_not_change_a_variable_keeps_its_class(run, script):
+    run(compiles("graph"), "--update", env=OTHER_CPU)
+    assert run(f"{script}; {LIST}", env=OTHER_CPU).stdout == "inductor/graph:code\n"
+
+
+def test_code_made_with_preloaded_libraries_is_used_only_with_them(run, preheat):
+    run(compiles("graph"), "--update", env={"LD_PRELOAD": "libm.so.6:libc.so.6"})
+
+    without = run(LIST)
+    assert without.stdout == ""
+    assert 'LD_PRELOAD is unset here, not "libc:libm"' in without.stderr
+
+    elsewhere = "LD_PRELOAD=/elsewhere/libc.so libm.so.6"
+    by_env = preheat("run", "--bundle", run.bundle, "--", "env", elsewhere, "sh", "-c", LIST)
+    by_shell = run(f'LD_PRELOAD="$PREFIX/libm.so libc.so.6"; {LIST}')
+    assert by_env.stdout == by_shell.stdout == "inductor/graph:code\n"
+
+
+def test_preloading_nothing_is_like_not_preloading(run):
+    run(compiles("graph"), "--update", env={"LD_PRELOAD": None})
+    assert run.files(env={"LD_PRELOAD": ":"}) == ["inductor/graph:code"]
 
 
 def test_gpu_kernels_serve_every_class_but_launchers_do_not(run):

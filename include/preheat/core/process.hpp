@@ -30,6 +30,10 @@ struct ProcessResult {
 /// signals that are sent here, and is killed if this process is.
 ProcessResult run_process(const std::vector<std::string>& argv, const ProcessOptions& options = {});
 
+/// Makes a write to a closed pipe, or past `ulimit -f`, fail in place of killing this process.
+/// Commands are not affected.
+void survive_failed_writes();
+
 /// Dies of the signal that killed the command, if one did, since a shell tells that from an exit
 /// status. Otherwise gives the status to exit with. No destructor runs, so clean up first.
 int end_like(const ProcessResult& result);

@@ -4,7 +4,9 @@
 #include <array>
 #include <iterator>
 #include <map>
+#include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <fmt/format.h>
@@ -20,14 +22,35 @@ namespace preheat {
 /// Environment variables, by name.
 using Variables = std::map<std::string, std::string>;
 
+namespace detail {
+
+inline constexpr const char* preload_variable = "LD_PRELOAD";
+
+/// What counts of a variable's value. For preloaded libraries that is their names, as in
+/// `libjemalloc:libsleef`: their folders, versions and order differ between like hosts.
+inline std::string class_value(std::string_view name, std::string value) {
+  if (name != preload_variable) return value;
+  std::ranges::replace(value, ' ', ':');
+  std::set<std::string> libraries;
+  for (const std::string& path : split_list(value, ':')) {
+    const std::string file = path.substr(path.rfind('/') + 1);
+    libraries.insert(file.substr(0, file.find(".so")));
+  }
+  return fmt::format("{}", fmt::join(libraries, ":"));
+}
+
+}  // namespace detail
+
 /// What two hosts must have in common to share a cache of native code.
 ///
 /// Inductor's keys leave these out. Source that it wrote for one vector width is then built for
 /// another, which gives wrong numbers and no error.
 struct HostClass {
-  /// The variables that change which instructions Inductor's code uses.
+  /// The variables that change which instructions Inductor's code uses. A preloaded library
+  /// can decide whether its vector probes load, and source written then builds only with it.
   static constexpr std::array variable_names = {"ATEN_CPU_CAPABILITY", "TORCHINDUCTOR_CPP_MARCH",
-                                                "TORCHINDUCTOR_VEC_ISA_OK"};
+                                                "TORCHINDUCTOR_VEC_ISA_OK",
+                                                detail::preload_variable};
 
   Host host{};
   Variables variables{};  ///< Those of `variable_names` that are set.
@@ -36,9 +59,11 @@ struct HostClass {
   static HostClass current(const Variables& environment = detail::whole_environment()) {
     HostClass result{.host = Host::current()};
     for (const char* name : variable_names) {
-      if (const auto found = environment.find(name); found != environment.end()) {
-        result.variables.insert(*found);
-      }
+      const auto found = environment.find(name);
+      if (found == environment.end()) continue;
+      const std::string value = detail::class_value(name, found->second);
+      const bool preloads_nothing = value.empty() && found->first == detail::preload_variable;
+      if (!preloads_nothing) result.variables[name] = value;
     }
     return result;
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include <preheat/interop/packed.hpp>
 #include <preheat/interop/triton_group.hpp>
@@ -38,19 +37,6 @@ inline Variables variables_for_run(const std::string& root) {
   // The header is some 150 MB, lies outside the cache, and is built even when all else hits.
   if (!environment(precompile_headers_variable)) variables[precompile_headers_variable] = "0";
   return variables;
-}
-
-/// Adds the variables of a host class that the command line itself sets, as
-/// `env ATEN_CPU_CAPABILITY=avx2 python` and `sh -c` do.
-inline void add_assignments(const std::vector<std::string>& command, Variables& variables) {
-  for (const std::string_view word : command) {
-    for (const std::string name : HostClass::variable_names) {
-      const std::size_t start = word.rfind(name + "=");
-      if (start == std::string_view::npos) continue;
-      const std::string_view rest = word.substr(start + name.size() + 1);
-      variables[name] = rest.substr(0, rest.find_first_of(" \t\n;&"));
-    }
-  }
 }
 
 }  // namespace preheat::detail

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <preheat/interop/assignments.hpp>
 #include <preheat/interop/private_folder.hpp>
 #include <preheat/interop/run_layout.hpp>
 #include <preheat/interop/tool_folder.hpp>
@@ -19,11 +20,12 @@ namespace preheat {
 class WarmCaches {
  public:
   /// Makes empty caches for `command`, which is read for its Python and the variables it sets.
+  /// Throws an `Error` if the command leaves its host class in doubt.
   WarmCaches(std::string bundle, const std::vector<std::string>& command, Trust trust)
       : path_(std::move(bundle)),
         program_(command.empty() ? "" : command.front()),
         trust_(std::move(trust)) {
-    detail::add_assignments(command, seen_by_command_);
+    seen_by_command_.merge(detail::assignments_in(command));
     seen_by_command_.merge(detail::whole_environment());
     host_class_ = HostClass::current(seen_by_command_);
     reset();
