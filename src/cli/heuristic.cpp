@@ -34,6 +34,13 @@ void check_log_fits(const Model& model, const Log& log, const std::string& path)
   }
 }
 
+/// Throws if writing the output would destroy this input.
+void check_spared(const std::string& input, const std::optional<std::string>& output) {
+  std::error_code absent;
+  if (!output || !std::filesystem::equivalent(input, *output, absent)) return;
+  throw Error(ErrorCode::invalid_argument, "the output would replace the input {}", input);
+}
+
 int install_model(const Model& model, const Config& config) {
   const auto manager = make_manager(config);
   require_writable(*manager);
@@ -58,11 +65,7 @@ void define_train(Command command) {
     if (!output && !install) {
       throw Error(ErrorCode::invalid_argument, "say where the model goes: -o MODEL or --install");
     }
-    for (const std::string& path : logs) {
-      std::error_code absent;
-      if (!output || !std::filesystem::equivalent(path, *output, absent)) continue;
-      throw Error(ErrorCode::invalid_argument, "the model would replace the log {}", path);
-    }
+    for (const std::string& path : logs) check_spared(path, output);
     const Log log = Log::read({logs.begin(), logs.end()});
     const Model model = heuristic::train(log, {.progress = progress_line("training")});
     if (const std::size_t left_out = log.cases.size() - model.data().contexts; left_out > 0) {
@@ -222,6 +225,7 @@ void define_codegen(Command command) {
   const auto& name_space = command.optional("--namespace", "In place of learned_heuristic");
   command.examples({"preheat heuristic codegen mm.model --namespace tuned::mm -o mm.hpp"});
   command.action([&] {
+    check_spared(path, output);
     const std::string header =
         generate_header(Model::load(path), name_space.value_or("learned_heuristic"));
     output ? write_file(*output, header) : fmt::print("{}", header);

@@ -16,6 +16,11 @@ namespace {
 
 constexpr double failed = std::numeric_limits<double>::infinity();
 
+void warn_of_cut_line(std::string_view place, std::string_view line) {
+  detail::warn("{}: the last line has no line break, so it may be cut off, and is dropped: {}",
+               place, detail::quote(line));
+}
+
 /// Gathers the rows of one file after another.
 class LogReader {
  public:
@@ -31,12 +36,14 @@ class LogReader {
     read_metadata(lines.next().value_or(lines.rest()), lines);
     last_values_.reset();
     while (const auto line = lines.next()) {
-      // A row ends in a number, so this is the header of a log that was joined on.
-      if (line->starts_with('{') && line->ends_with('}')) {
-        read_metadata(*line, lines);
-      } else {
+      // A row ends in a number, so a brace ends the header of a log that was joined on.
+      const std::size_t header = line->ends_with('}') ? line->find('{') : std::string_view::npos;
+      if (header == std::string_view::npos) {
         read_row(*line, lines);
+        continue;
       }
+      if (header > 0) warn_of_cut_line(lines.place(), line->substr(0, header));
+      read_metadata(line->substr(header), lines);
     }
     const std::string_view rest = detail::trim(lines.rest());
     const bool only_feedback_in_doubt =
@@ -44,8 +51,7 @@ class LogReader {
     if (only_feedback_in_doubt && feedback_ == Log::Feedback::ignore) {
       read_row(rest, lines);
     } else if (!rest.empty()) {
-      detail::warn("{}: the last line has no line break, so it may be cut off, and is dropped: {}",
-                   path, detail::quote(rest));
+      warn_of_cut_line(path, rest);
     }
   }
 

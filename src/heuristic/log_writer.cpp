@@ -88,7 +88,18 @@ struct OpenLog {
   std::uint64_t size_after_append = 0;
 };
 
-thread_local std::unique_ptr<OpenLog> kept_log;
+/// Where this thread keeps its last log. Null once that is destroyed, since later destructors and
+/// `atexit` handlers may still append.
+std::unique_ptr<OpenLog>* kept_log() {
+  thread_local bool destroyed = false;
+  struct Keeper {
+    ~Keeper() { destroyed = true; }
+    std::unique_ptr<OpenLog> log;
+  };
+  if (destroyed) return nullptr;
+  thread_local Keeper keeper;
+  return &keeper.log;
+}
 
 }  // namespace
 
@@ -130,13 +141,16 @@ void LogWriter::append(const Context& context, std::span<const Timing> timings) 
   if (rows.empty()) return;
 
   // Taken out while in use, so that an exception closes the file and frees its lock.
-  std::unique_ptr<OpenLog> log = std::move(kept_log);
+  std::unique_ptr<OpenLog>* const kept = kept_log();
+  std::unique_ptr<OpenLog> log = kept ? std::move(*kept) : nullptr;
   std::optional<std::uint64_t> size =
       log && log->serves(path_, header_) ? log->lock() : std::nullopt;
-  if (!size) {
+  // The log may be moved or removed while this waits for its lock.
+  for (int tries = 1; !size; ++tries) {
     log = std::make_unique<OpenLog>(path_, header_);
-    log->lock();
-    size = log->lock_file.file().status().size;
+    size = log->lock();
+    // Some file systems give a path and its open file different inode numbers.
+    if (!size && tries == 3) size = log->lock_file.file().status().size;
   }
 
   const File& file = log->lock_file.file();
@@ -146,7 +160,7 @@ void LogWriter::append(const Context& context, std::span<const Timing> timings) 
   file.write(rows);
   log->size_after_append = *size + rows.size();
   log->lock_file.unlock();
-  kept_log = std::move(log);
+  if (kept) *kept = std::move(log);
 }
 
 std::string LogWriter::values_of(const Context& context) const {

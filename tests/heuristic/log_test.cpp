@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <fstream>
+#include <functional>
 #include <limits>
 #include <thread>
 
@@ -9,6 +10,7 @@
 #include <rapidcheck.h>
 
 #include <preheat/core/file.hpp>
+#include <preheat/core/lock_file.hpp>
 #include <preheat/heuristic/log.hpp>
 #include <preheat/heuristic/log_writer.hpp>
 
@@ -170,6 +172,29 @@ TEST_F(HeuristicLog, AWriterNoticesWhatOthersDidBetweenItsAppends) {
   if (child == 0) _exit(0);
   waitpid(child, nullptr, 0);
   EXPECT_EQ(text(), header + row + row + row);
+}
+
+TEST_F(HeuristicLog, ALogRemovedDuringTheWaitForItsLockIsBegunAgain) {
+  detail::LockFile holder(path);
+  ASSERT_EQ(holder.lock(0), detail::File::Lock::taken);
+  std::jthread writer([&] { append("a", 1); });
+  std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  std::filesystem::remove(path);
+  holder.unlock();
+  writer.join();
+  EXPECT_EQ(text(), header + "2048,f16,1.0,a,1.0\n");
+}
+
+TEST_F(HeuristicLog, ADestructorMayAppendAsItsThreadEnds) {
+  struct AtEnd {
+    ~AtEnd() { run(); }
+    std::function<void()> run;
+  };
+  std::jthread([&] {
+    thread_local const AtEnd flush{[&] { append("b", 2); }};
+    append("a", 1);
+  }).join();
+  EXPECT_EQ(text(), header + "2048,f16,1.0,a,1.0\n2048,f16,1.0,b,2.0\n");
 }
 
 TEST_F(HeuristicLog, ThreadsLoseNoRowAndWriteOneHeader) {

@@ -57,9 +57,10 @@ def test_a_log_as_people_save_it_gives_the_clean_model(preheat, texts):
     assert model_of(preheat, *texts) == model_of(preheat, GOLDEN)
 
 
-def test_a_cut_off_line_is_dropped_with_a_warning(preheat):
+@pytest.mark.parametrize("joined_on", ["", GOLDEN], ids=["alone", "cat"])
+def test_a_cut_off_line_is_dropped_with_a_warning(preheat, joined_on):
     clean = model_of(preheat, GOLDEN)
-    log = write(preheat, "cut.txt", GOLDEN + "4096,f32,64,small,0.1")
+    log = write(preheat, "cut.txt", GOLDEN + "4096,f32,64,small,0.1" + joined_on)
     warning = preheat("heuristic", "train", log, "-o", "cut").stderr
     assert "cut.txt" in warning and "dropped" in warning
     assert (preheat.folder / "cut").read_bytes() == clean
@@ -202,6 +203,12 @@ def test_the_generated_header_decides_as_the_model_does(preheat):
     contexts = "".join(line.rsplit(",", 1)[0] + "\n" for line in expected.splitlines())
     assert subprocess.check_output(preheat.folder / "a.out", input=contexts, text=True) == expected
     assert len({line.rsplit(",", 1)[1] for line in expected.splitlines()}) == 3
+
+
+def test_codegen_spares_the_model(preheat):
+    model = model_of(preheat, GOLDEN)
+    assert "replace" in preheat("heuristic", "codegen", "model", "-o", "./model", status=2).stderr
+    assert (preheat.folder / "model").read_bytes() == model
 
 
 @pytest.mark.parametrize("name", ["", "1a", "a::", "a b", "a{int x;}"])

@@ -45,3 +45,14 @@ def test_pytorch_and_preheat_append_to_each_others_logs(appender, peer, preheat,
     assert first.replace("preheat", "torch") == second
     assert theirs.read_text().splitlines() == [metadata, names, second, first]
     preheat("heuristic", "train", ours, theirs, "-o", "model")
+
+
+def test_a_heuristic_asks_once_for_the_gpu_of_its_thread(appender, build, preheat):
+    driver = build / "tests/device/stand_in"
+    if not (driver / "libcuda.so.1").exists():
+        pytest.skip("the stand-in driver needs the CUDA toolkit")
+    preheat.program = appender
+    env = {"LD_LIBRARY_PATH": driver, "STAND_IN_CURRENT": 1, "PREHEAT_HEURISTIC_COLLECT": "mm"}
+    assert preheat(env=env).stderr.count("cuCtxGetDevice") == 1
+    log = preheat.cache / "autoheuristic/Stand-in_B/mm.txt"
+    assert log.read_text().startswith('{"shared_memory": 101376, "device_capa": [8, 6]')

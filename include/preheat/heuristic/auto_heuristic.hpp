@@ -47,10 +47,11 @@ class AutoHeuristic {
     const bool collects = runtime.collects(options_.name);
     const bool uses = runtime.uses(options_.name);
     if (!collects && !uses) return;
-    if (options_.precondition && !options_.precondition(runtime.device(), options_.context)) return;
+    const Device& device = runtime.device();
+    if (options_.precondition && !options_.precondition(device, options_.context)) return;
 
-    const Metadata metadata = runtime.metadata_of(options_.name, options_.context);
-    if (collects) start_collecting(metadata);
+    const Metadata metadata = Runtime::metadata_of(options_.name, device, options_.context);
+    if (collects) start_collecting(device, metadata);
     if (uses) model_ = runtime.models().find(metadata);
     if (model_) options_.context.derive(options_.derived);
   }
@@ -121,9 +122,10 @@ class AutoHeuristic {
     std::map<std::string, double> feedback;
   };
 
-  void start_collecting(const Metadata& metadata) {
-    LogWriter log(options_.log_path ? *options_.log_path : runtime_->log_path(options_.name),
-                  metadata);
+  void start_collecting(const Device& device, const Metadata& metadata) {
+    LogWriter log(
+        options_.log_path ? *options_.log_path : runtime_->log_path(options_.name, device),
+        metadata);
     // Before the timing, which may take minutes.
     log.check(options_.context, options_.choices);
     collection_ = std::make_unique<Collection>(std::move(log), options_.context);

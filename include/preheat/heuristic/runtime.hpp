@@ -11,6 +11,7 @@
 
 #include <preheat/artifact_manager.hpp>
 #include <preheat/core/device.hpp>
+#include <preheat/core/made_once.hpp>
 #include <preheat/heuristic/log_writer.hpp>
 #include <preheat/heuristic/model_cache.hpp>
 #include <preheat/heuristic/timing_reports.hpp>
@@ -18,18 +19,18 @@
 
 namespace preheat::heuristic {
 
-/// What the heuristics of one device share: settings, models, logs and the autotuner's reports.
+/// What heuristics share: settings, models, logs and the autotuner's reports.
 /// It must outlive them, and the manager must outlive it. Safe from many threads.
 class Runtime {
  public:
-  /// On the global manager and the first GPU.
+  /// On the global manager, with no device named.
   static Runtime& global() {
-    static auto* const runtime = new Runtime(ArtifactManager::global());
-    return *runtime;
+    ArtifactManager& manager = ArtifactManager::global();
+    return detail::made_once([&] { return new Runtime(manager); });
   }
 
-  /// With no device named, the driver is asked for the first GPU when a heuristic that is
-  /// switched on first needs it.
+  /// With no device named, a heuristic that is switched on takes `Device::current()` of the thread
+  /// that makes it.
   explicit Runtime(ArtifactManager& manager, std::optional<Device> device = std::nullopt)
       : settings_(&manager.settings()), device_(std::move(device)), models_(manager) {}
 
@@ -40,28 +41,30 @@ class Runtime {
     return std::ranges::count(settings_->heuristic_use, name) != 0;
   }
 
+  /// With no device named, two calls may differ, so read it once for each problem.
   const Device& device() const { return device_ ? *device_ : Device::current(); }
   ModelCache& models() noexcept { return models_; }
   TimingReports& reports() noexcept { return reports_; }
 
-  Metadata metadata_of(std::string name, const Context& context) const {
-    const int capability = device().compute_capability;
+  static Metadata metadata_of(std::string name, const Device& device, const Context& context) {
+    const int capability = device.compute_capability;
     return {std::move(name),
-            device().shared_memory_per_block,
+            device.shared_memory_per_block,
             {capability / 10, capability % 10},
             context.columns()};
   }
 
   /// `<cache>/autoheuristic/<device>/<name>.txt`. Throws an `Error` if the name is no file name.
-  std::filesystem::path log_path(const std::string& name) const {
+  std::filesystem::path log_path(const std::string& name, const Device& device) const {
     if (name.empty() || name.find('/') != std::string::npos ||
         name.find('\0') != std::string::npos) {
       throw Error(ErrorCode::invalid_argument,
                   "{} cannot name a heuristic's log; use a file name, with no slash",
                   detail::quote(name));
     }
-    return settings_->dir / "autoheuristic" / device_folder() / (name + ".txt");
+    return settings_->dir / "autoheuristic" / device_folder(device) / (name + ".txt");
   }
+  std::filesystem::path log_path(const std::string& name) const { return log_path(name, device()); }
 
   /// Appends to a log in the cache folder. As with all cache traffic, a full or read-only disk
   /// gives one warning and no exception.
@@ -83,11 +86,11 @@ class Runtime {
   }
 
  private:
-  std::string device_folder() const {
-    if (!device().is_gpu()) return "non_cuda_device";
-    std::string name = device().name;
+  static std::string device_folder(const Device& device) {
+    if (!device.is_gpu()) return "non_cuda_device";
+    std::string name = device.name;
     if (name.find_first_not_of('.') == std::string::npos) {
-      return fmt::format("sm_{}", device().compute_capability);
+      return fmt::format("sm_{}", device.compute_capability);
     }
     std::ranges::replace_if(name, [](char c) { return c == ' ' || c == '/' || c == '\0'; }, '_');
     return name;
