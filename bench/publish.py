@@ -13,7 +13,7 @@ from pathlib import Path
 
 from report import ROOT
 
-UNITS = {
+UNITS: dict[str, list[tuple[float, str]]] = {
     "s": [(1, "s"), (1e-3, "ms"), (1e-6, "µs")],
     "B": [(2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB"), (1, "B")],
     "": [(1, "")],

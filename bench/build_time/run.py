@@ -11,7 +11,7 @@ def seconds_to_compile(header: str) -> float:
     flags = shlex.split(output_of("pkg-config", "--cflags", "spdlog"))
     command = "g++", "-std=c++20", "-O2", f"-I{ROOT}/include", *flags, "-c", "-xc++", "-"
     work = partial(output_of, *command, "-o/dev/null", input=f"#include <{header}>\n")
-    return float(seconds_of(work, repeats=3))
+    return seconds_of(work, repeats=3)
 
 
 if __name__ == "__main__":

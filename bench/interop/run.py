@@ -1,21 +1,17 @@
-"""Bundles and `preheat run`, beside PyTorch, tar and zstd.
-
-usage: run.py [PART...]
-
-The parts are folders, scale, memory and models. The default is all but models, which takes minutes.
-"""
+"""Bundles, beside PyTorch's blob and tar with zstd."""
 
 import json
 import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 from time import sleep
 
-from interop.first_result import compare_first_results
 from report import BUILD, PREHEAT, counters, output_of, peer, report, seconds_of
 
 
@@ -106,19 +102,14 @@ def compare_memory(scratch: Path) -> None:
 
 
 def main() -> None:
-    plain = {"scale": compare_at_scale, "memory": compare_memory}
-    with_corpus = {"folders": compare_folders, "models": compare_first_results}
-    data = os.environ.get("PREHEAT_BENCH_DATA")
-    for part in sys.argv[1:] or ["folders", "scale", "memory"]:
+    parts: list[Callable[[Path], None]] = [compare_at_scale, compare_memory]
+    if data := os.environ.get("PREHEAT_BENCH_DATA"):
+        parts.insert(0, partial(compare_folders, Path(data, "corpus")))
+    else:
+        print("skipping the Triton kernels: PREHEAT_BENCH_DATA is not set", file=sys.stderr)
+    for part in parts:
         with TemporaryDirectory() as scratch:
-            if part in plain:
-                plain[part](Path(scratch))
-            elif part not in with_corpus:
-                sys.exit(__doc__)
-            elif data:
-                with_corpus[part](Path(data, "corpus"), Path(scratch))
-            else:
-                print(f"skipping {part}: PREHEAT_BENCH_DATA is not set", file=sys.stderr)
+            part(Path(scratch))
 
 
 if __name__ == "__main__":

@@ -2,9 +2,10 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 from statistics import geometric_mean, median
-from tempfile import mkdtemp
+from tempfile import TemporaryDirectory, mkdtemp
 from time import perf_counter
 from typing import Any
 
@@ -72,3 +73,11 @@ def compare_first_results(corpus: Path, scratch: Path) -> None:
     report(f"{work}, mean of 3 models", "a warm folder", mean("ours"), mean("warm"), at_most=1.15)
     whole = "the whole process with Python's imports, mean of 3 models"
     report(whole, blob, mean("ours", "process"), mean("blob", "process"))
+
+
+if __name__ == "__main__":
+    if data := os.environ.get("PREHEAT_BENCH_DATA"):
+        with TemporaryDirectory() as folder:
+            compare_first_results(Path(data, "corpus"), Path(folder))
+    else:
+        print("skipping the models: PREHEAT_BENCH_DATA is not set", file=sys.stderr)
