@@ -1,8 +1,8 @@
-#include <fmt/core.h>
+#include <cstdio>
 
 #include <preheat/preheat.hpp>
 
-int main() {
+int main() try {
   using preheat::ArtifactType;
   const std::string source = "c = a @ b";
   int compiles = 0;
@@ -30,4 +30,7 @@ int main() {
   compiles = 0;
   const preheat::Bytes same = elsewhere.get_or_compile(ArtifactType::inductor, key, compile);
   return same == code && compiles == 0 ? 0 : 1;
+} catch (const std::exception& error) {
+  std::puts(error.what());
+  return 1;
 }

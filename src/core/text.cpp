@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 #include <initializer_list>
+#include <memory>
 #include <optional>
 
 #include <fmt/format.h>
@@ -20,8 +21,9 @@ using Units = std::initializer_list<std::pair<std::string_view, double>>;
 std::optional<std::int64_t> parse_quantity(std::string_view text, Units units) {
   text = detail::trim(text);
   double number = 0;
-  const char* last = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data(), last, number, std::chars_format::fixed);
+  const char* last = std::to_address(text.end());
+  const auto [rest, error] =
+      std::from_chars(std::to_address(text.begin()), last, number, std::chars_format::fixed);
   if (error != std::errc()) return std::nullopt;
 
   const auto lower = [](unsigned char c) { return std::tolower(c); };

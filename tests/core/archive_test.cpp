@@ -34,8 +34,8 @@ struct Tile {
 class Schedule : public Tile {
  public:
   Schedule() = default;
-  explicit Schedule(std::string name)
-      : Tile{64}, stages_{{std::move(name), {1.5, -2}}}, code_(std::string("a\0b", 3)) {}
+  explicit Schedule(const std::string& name)
+      : Tile{64}, stages_{{name, {1.5, -2}}}, code_(std::string("a\0b", 3)) {}
   bool operator==(const Schedule&) const = default;
 
  private:

@@ -5,3 +5,4 @@ endif()
 
 # Never built here: it gives clang-tidy the consumer's compile commands.
 preheat_add_program(package_consumer EXCLUDE_FROM_ALL consumer/app.cpp consumer/compiler.cpp)
+set_target_properties(package_consumer PROPERTIES UNITY_BUILD OFF)

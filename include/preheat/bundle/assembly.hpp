@@ -21,11 +21,14 @@ inline std::vector<const BundleItem*> packing_order(const std::vector<BundleItem
     const BundleItem* item;
   };
   std::vector<Place> places;
-  for (auto item = items.rbegin(); item != items.rend(); ++item) {
-    const std::string_view subject = item->key.subject();
+  places.reserve(items.size());
+  for (const BundleItem& item : items) {
+    const std::string_view subject = item.key.subject();
     const std::string_view name = subject.substr(subject.rfind('/') + 1);
-    places.push_back({name.substr(std::min(name.rfind('.'), name.size())), name, &*item});
+    places.push_back({name.substr(std::min(name.rfind('.'), name.size())), name, &item});
   }
+  // Of equal places the first is kept, and the last item must count.
+  std::ranges::reverse(places);
 
   const auto identity = [](const Place& p) { return std::tie(p.item->type, p.item->key.text()); };
   std::ranges::stable_sort(places, {}, identity);

@@ -105,9 +105,4 @@ struct Serialized {
 }  // namespace preheat
 
 template <>
-struct fmt::formatter<preheat::CacheInfo> : fmt::formatter<fmt::string_view> {
-  template <class Context>
-  auto format(const preheat::CacheInfo& info, Context& context) const {
-    return fmt::formatter<fmt::string_view>::format(info.to_string(), context);
-  }
-};
+struct fmt::formatter<preheat::CacheInfo> : preheat::detail::ToStringFormatter {};

@@ -38,6 +38,7 @@ class ArtifactType {
   }
 
   constexpr std::string_view name() const noexcept { return {name_.data(), size_}; }
+  std::string to_string() const { return std::string(name()); }
 
   friend constexpr bool operator==(const ArtifactType& a, const ArtifactType& b) noexcept {
     return a.name() == b.name();
@@ -94,9 +95,4 @@ inline void check_limits(const Entry& entry) {
 }  // namespace preheat
 
 template <>
-struct fmt::formatter<preheat::ArtifactType> : fmt::formatter<fmt::string_view> {
-  template <class Context>
-  auto format(const preheat::ArtifactType& type, Context& context) const {
-    return fmt::formatter<fmt::string_view>::format(type.name(), context);
-  }
-};
+struct fmt::formatter<preheat::ArtifactType> : preheat::detail::ToStringFormatter {};

@@ -6,6 +6,8 @@
 #include <boost/serialization/nvp.hpp>
 #include <fmt/format.h>
 
+#include <preheat/core/text.hpp>
+
 namespace preheat {
 
 /// What GPU code, and the choices made in tuning it, depend on. `Device{}` is "no GPU".
@@ -50,9 +52,4 @@ struct Device {
 }  // namespace preheat
 
 template <>
-struct fmt::formatter<preheat::Device> : fmt::formatter<fmt::string_view> {
-  template <class Context>
-  auto format(const preheat::Device& device, Context& context) const {
-    return fmt::formatter<fmt::string_view>::format(device.to_string(), context);
-  }
-};
+struct fmt::formatter<preheat::Device> : preheat::detail::ToStringFormatter {};

@@ -8,7 +8,7 @@
 #include <fmt/core.h>
 
 namespace spdlog {
-class logger;
+class logger;  // NOLINT(readability-identifier-naming): spdlog names it
 }
 
 namespace preheat {

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include <fmt/format.h>
+
 namespace preheat {
 
 /// Reads `1048576`, `500MB` or `1.5 GiB`. The error calls the text `name`.
@@ -18,6 +20,14 @@ std::chrono::milliseconds parse_duration(std::string_view name, std::string_view
 std::string format_size(std::uint64_t bytes);
 
 namespace detail {
+
+/// Lets fmt print a class as its `to_string()`.
+struct ToStringFormatter : fmt::formatter<fmt::string_view> {
+  template <class T, class Context>
+  auto format(const T& value, Context& context) const {
+    return fmt::formatter<fmt::string_view>::format(value.to_string(), context);
+  }
+};
 
 /// As in `88,310`.
 std::string format_count(std::uint64_t count);

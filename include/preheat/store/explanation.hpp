@@ -91,9 +91,4 @@ struct Explanation {
 }  // namespace preheat
 
 template <>
-struct fmt::formatter<preheat::Explanation> : fmt::formatter<fmt::string_view> {
-  template <class Context>
-  auto format(const preheat::Explanation& explanation, Context& context) const {
-    return fmt::formatter<fmt::string_view>::format(explanation.to_string(), context);
-  }
-};
+struct fmt::formatter<preheat::Explanation> : preheat::detail::ToStringFormatter {};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <span>
@@ -50,10 +51,7 @@ class Store {
 
   /// As `put` for each entry, for a load. Returns whether all were stored.
   virtual bool put_many(ArtifactType type, std::span<const Entry> entries) {
-    for (const Entry& entry : entries) {
-      if (!put(type, entry)) return false;
-    }
-    return true;
+    return std::ranges::all_of(entries, [&](const Entry& entry) { return put(type, entry); });
   }
 
   // The rest matters only to a store that serves as the remote tier.

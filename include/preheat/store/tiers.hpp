@@ -128,7 +128,8 @@ class Tiers {
   /// As `put` for each entry, but faster. Gives the keys of those that the store took.
   std::vector<Key> put_many(ArtifactType type, std::span<const Entry> entries) {
     Store* store = local(type);
-    const bool all = writes() && store && quietly([&] { return store->put_many(type, entries); });
+    const bool all =
+        writes() && store != nullptr && quietly([&] { return store->put_many(type, entries); });
     std::vector<Key> taken;
     for (const Entry& entry : entries) {
       if (all || put(type, entry)) taken.push_back(entry.key);

@@ -107,6 +107,7 @@ class HashingArchive : public detail::ArchiveBase<HashingArchive, true> {
       save_text(bytes);
     } else if constexpr (detail::Unordered<T>) {
       std::vector<Digest> items;
+      items.reserve(range.size());
       HashingArchive each = nested();
       for (const auto& item : range) items.push_back((each << item).finish());
       std::ranges::sort(items);

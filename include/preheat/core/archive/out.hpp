@@ -63,6 +63,7 @@ class OutArchive : public detail::ArchiveBase<OutArchive, true> {
       bytes_ += detail::view_of(range);
     } else if constexpr (detail::Unordered<T>) {
       std::vector<std::string> items;
+      items.reserve(range.size());
       for (const auto& item : range) items.push_back(std::move(nested() << item).take());
       std::ranges::sort(items);
       for (const auto& item : items) bytes_ += item;
