@@ -12,7 +12,6 @@
 namespace preheat::heuristic {
 namespace {
 
-using Form = Formula::Form;
 using Join = Formula::Join;
 
 /// Evolves formulas: small trees show which ones explain the most, and those get another term.
@@ -21,10 +20,10 @@ class FormulaSearch {
   FormulaSearch(const Dataset& data, Dice& dice) : data_(data), dice_(dice) {
     admit({});
     for (std::size_t i = 0; i < data.inputs.size(); ++i) {
-      const bool is_new = admit({{Formula::term(i, Form::plain)}});
+      const bool is_new = admit({{Formula::term(i, Formula::Form::plain)}});
       if (is_new && !data.inputs[i].column.categorical) numerical_.push_back(i);
     }
-    for (const std::size_t i : numerical_) admit({{Formula::term(i, Form::alignment)}});
+    for (const std::size_t i : numerical_) admit({{Formula::term(i, Formula::Form::alignment)}});
     simple_ = candidates_.size();
   }
 
@@ -91,13 +90,14 @@ class FormulaSearch {
     const bool repeats = std::ranges::any_of(formula.terms, has_input);
     if (formula.terms.back() != 0 || (repeats && formula.size() == 1)) return std::nullopt;
 
-    if (Formula::form_of(first) == Form::alignment) {
+    if (Formula::form_of(first) == Formula::Form::alignment) {
       formula.join = Join::least;
     } else if (formula.size() == 1 && dice_.below(5) < 2) {
-      formula = {{Formula::term(Formula::input_of(first), Form::reciprocal)}, Join::sum};
+      formula = {{Formula::term(Formula::input_of(first), Formula::Form::reciprocal)}, Join::sum};
     }
-    Form form = Formula::form_of(formula.terms.front());
-    if (formula.join == Join::product) form = dice_.below(3) == 0 ? Form::reciprocal : Form::plain;
+    Formula::Form form = Formula::form_of(formula.terms.front());
+    if (formula.join == Join::product)
+      form = dice_.below(3) == 0 ? Formula::Form::reciprocal : Formula::Form::plain;
     const std::uint16_t term = Formula::term(input, form);
     // Only a product gains from an input twice, and not if the two cancel.
     const bool is_power =
