@@ -61,12 +61,19 @@ def describe(result: Any) -> Any:
     return {"tensor": {**meta, **sizes, "requires_grad": result.requires_grad}}
 
 
+def attributes_of(module: torch.nn.Module) -> dict[str, Any]:
+    """All but the tables that every module has. A hook stays, and makes the graph uncacheable."""
+    tables = {name for name in vars(torch.nn.Module()) if name.startswith("_")}
+    return {
+        name: value
+        for name, value in vars(module).items()
+        if name not in tables or (name.endswith("_hooks") and value)
+    }
+
+
 def settings_of(module: torch.nn.Module) -> list[Any]:
     """What the path in a `call_module` leaves out: classes, attributes and the weights' shapes."""
-    parts = [
-        [torch.typename(part), {k: v for k, v in vars(part).items() if not k.startswith("_")}]
-        for part in module.modules()
-    ]
+    parts = [[torch.typename(part), attributes_of(part)] for part in module.modules()]
     return [encode(parts), describe([*module.parameters(), *module.buffers()])]
 
 
