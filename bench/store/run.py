@@ -19,6 +19,7 @@ ROWS: list[tuple[str, str, str, float | None]] = [
     ("save/2/134217728", "save, 2 × 128 MiB", "bare reads and one write", None),
     ("load/5000/4096", "load, 5,000 × 4 KiB", "one bare read, and writes", None),
     ("load/2/134217728", "load, 2 × 128 MiB", "one bare read, and writes", None),
+    ("full_put_alone/10000", "put, full cache of 10,000", "bare unlink and write", None),
     ("full_put/100000", "put, full cache of 100,000", "the same with 1,000", 1.5),
     ("start/100000", "start and one hit, 100,000 entries", "the same with 10", 1.5),
 ]

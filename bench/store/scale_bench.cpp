@@ -58,10 +58,17 @@ void full_put(benchmark::State& state) {
 }
 BENCHMARK(full_put)->Arg(100'000)->Iterations(1);
 
-/// The same work as the Python peers get.
+/// The same work as the Python peers get, beside the least that a cache of files must do for it.
 void full_put_alone(benchmark::State& state) {
-  FullCache cache(state.range(0));
-  while (state.KeepRunning()) state.counters["ours"] = cache.puts(state.range(0));
+  const auto entries = static_cast<std::size_t>(state.range(0));
+  FullCache cache(entries);
+  const Workload bare(entries, 1 << 10);
+  const std::string content = testing::random_bytes(bare.size);
+  const auto replace = [&](std::size_t i) {
+    require(unlink(bare.paths[i].c_str()) == 0);
+    bare_write(bare.paths[i] + "-next", content);
+  };
+  compare(state, [&] { return cache.puts(entries); }, [&] { return mean_of(entries, replace); });
 }
 BENCHMARK(full_put_alone)->Arg(10'000)->Iterations(1);
 
