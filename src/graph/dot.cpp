@@ -15,7 +15,7 @@ std::string dot_text(std::string_view text) {
   if (text.size() > longest) {
     std::size_t end = longest;
     while (end > 0 && (text[end] & 0xc0) == 0x80) --end;  // Within a UTF-8 character.
-    shown.replace(end, std::string::npos, "...");
+    shown.erase(end).append("...");
   }
   std::string escaped;
   for (const char c : detail::quote_if_needed(shown)) {
