@@ -16,3 +16,7 @@ target_include_directories(preheat_remote SYSTEM PRIVATE
 target_link_libraries(preheat_remote
   PUBLIC preheat::preheat
   PRIVATE PkgConfig::preheat_hiredis ${CMAKE_DL_LIBS})
+if(NOT PREHEAT_INSTALL)
+  # Within another project, it is built only if that links it.
+  set_target_properties(preheat_remote PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

@@ -66,7 +66,8 @@ def test_a_fetched_copy_on_another_boost_writes_the_same_bytes(root, installed, 
     commands = {
         unit["file"].split("CMakeFiles/")[1].split(".")[0]: unit["command"] for unit in units
     }
-    assert set(commands) == {"app", "compiler", "preheat"}
+    assert set(commands) - {"preheat_remote"} == {"app", "compiler", "preheat"}
+    assert [library.name for library in folder.rglob("*.a")] == ["libpreheat.a"]
     assert " -W" not in commands["compiler"] and " -O" not in commands["compiler"]
 
 
