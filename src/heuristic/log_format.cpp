@@ -25,6 +25,12 @@ std::string json_string(const std::string& text) {
   }
 }
 
+void check_header_size(std::size_t size, const LogLines& lines) {
+  if (size <= limits::heuristic_header_size) return;
+  throw Error(ErrorCode::limit_exceeded, "{}: the header is longer than the limit of {}",
+              lines.place(), format_size(limits::heuristic_header_size));
+}
+
 /// Reads line 1. The columns come out in no useful order.
 Metadata parse_json_line(std::string_view line, const std::string& place) {
   try {
@@ -116,24 +122,7 @@ std::optional<double> parse_value(std::string_view text) {
   return parse_number(text);
 }
 
-std::optional<std::string_view> LogLines::next() {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  for (std::size_t end = rest_.find('\n'); end != std::string_view::npos; end = rest_.find('\n')) {
-    std::string_view line = rest_.substr(0, end);
-    rest_.remove_prefix(end + 1);
-    ++number_;
-    if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
-    line = detail::trim(line);
-    if (!line.empty()) return line;
-  }
-  return std::nullopt;
-}
-
-std::string LogLines::place() const {
-  return fmt::format("{}:{}", file_, std::max<std::size_t>(number_, 1));
-}
-
-Metadata read_header(std::string_view first_line, LogLines& lines) {
+Header read_header(std::string_view first_line, LogLines& lines) {
   if (!first_line.starts_with('{')) {
     throw Error(ErrorCode::wrong_format,
                 "{}: a heuristic log is UTF-8 text that starts with a line of JSON, not with {}",
@@ -143,14 +132,20 @@ Metadata read_header(std::string_view first_line, LogLines& lines) {
     throw Error(ErrorCode::wrong_format, "{}: the lines end in a bare CR; save it with LF or CRLF",
                 lines.place());
   }
-  if (first_line.size() > limits::heuristic_header_size) {
-    throw Error(ErrorCode::limit_exceeded, "{}: the metadata is longer than the limit of {}",
-                lines.place(), format_size(limits::heuristic_header_size));
-  }
-  Metadata metadata = parse_json_line(first_line, lines.place());
+  check_header_size(first_line.size(), lines);
+  const std::size_t first_size = first_line.size();
+  const std::string place = lines.place();
+  Metadata metadata = parse_json_line(first_line, place);
   const std::string_view names = lines.next().value_or("");
+  check_header_size(first_size + names.size(), lines);
   metadata.columns = order_columns(std::move(metadata.columns), names, lines.place());
-  return metadata;
+  return {place, std::move(metadata)};
+}
+
+std::optional<Header> read_first_header(LogLines& lines) {
+  const auto first_line = lines.next();
+  if (!first_line && lines.unfinished().empty()) return std::nullopt;
+  return read_header(first_line ? *first_line : lines.unfinished(), lines);
 }
 
 std::string header_text(const Metadata& metadata) {

@@ -7,6 +7,8 @@
 
 #include <preheat/heuristic/metadata.hpp>
 
+#include "log_lines.hpp"
+
 // What the reader and the writer of logs share.
 
 namespace preheat::heuristic {
@@ -19,26 +21,22 @@ std::optional<double> parse_number(std::string_view text);
 /// The value of a numerical feature: a number, `True` or `False`.
 std::optional<double> parse_value(std::string_view text);
 
-/// The lines of a text that are not blank, without byte-order marks and outer white space.
-class LogLines {
- public:
-  LogLines(std::string_view text, std::string_view file) : rest_(text), file_(file) {}
+/// The two lines that start a log.
+struct Header {
+  /// Throws `InconsistentMetadata` unless it has this metadata.
+  void expect(const Metadata& expected) const {
+    if (metadata != expected) throw InconsistentMetadata(place, metadata, expected);
+  }
 
-  /// Nothing after the last line break.
-  std::optional<std::string_view> next();
-  /// What `next` has not read.
-  std::string_view rest() const { return rest_; }
-  /// As in `mm.txt:12`, for the last line that was read.
-  std::string place() const;
-
- private:
-  std::string_view rest_;
-  std::string_view file_;
-  std::size_t number_ = 0;
+  std::string place{};
+  Metadata metadata{};
 };
 
 /// Reads a header, whose first line was just taken from `lines`.
-Metadata read_header(std::string_view first_line, LogLines& lines);
+Header read_header(std::string_view first_line, LogLines& lines);
+
+/// Reads the header at the start of a file. Nothing if the file is blank.
+std::optional<Header> read_first_header(LogLines& lines);
 
 /// The two lines of a header, byte for byte as PyTorch writes them.
 std::string header_text(const Metadata& metadata);

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include <preheat/core/digest.hpp>
 #include <preheat/core/file.hpp>
 #include <preheat/core/log.hpp>
 #include <preheat/heuristic/log.hpp>
@@ -21,20 +22,35 @@ void warn_of_cut_line(std::string_view place, std::string_view line) {
                place, detail::quote(line));
 }
 
+/// Leaves each case one trial of a choice: the first, with the best feedback of its runs.
+void merge_repeated_runs(Log& log) {
+  std::vector<std::size_t> position(log.choices.size());
+  for (Log::Case& one : log.cases) {
+    std::size_t kept = 0;
+    for (const Log::Trial trial : one.trials) {
+      std::size_t& at = position[trial.choice];
+      if (at < kept && one.trials[at].choice == trial.choice) {
+        one.trials[at].feedback = std::min(one.trials[at].feedback, trial.feedback);
+      } else {
+        at = kept++;
+        one.trials[at] = trial;
+      }
+    }
+    one.trials.resize(kept);
+  }
+}
+
 /// Gathers the rows of one file after another.
 class LogReader {
  public:
   explicit LogReader(Log::Feedback feedback) : feedback_(feedback) {}
 
   void read(const std::string& path) {
-    // Not mapped: a writer that mends a cut-off line shortens the file.
     const auto file = detail::File::open(path, detail::File::Access::read);
-    const auto size = file.status().size;
-    const Bytes text = size > 0 ? file.read_at(0, size) : file.read_to_end();
-
-    LogLines lines(text.view(), path);
-    read_metadata(lines.next().value_or(lines.rest()), lines);
-    last_values_.reset();
+    LogLines lines(file);
+    const std::optional<Header> first_header = read_first_header(lines);
+    if (!first_header) return;
+    accept(*first_header);
     while (const auto line = lines.next()) {
       // A row ends in a number, so a brace ends the header of a log that was joined on.
       const std::size_t header = line->ends_with('}') ? line->find('{') : std::string_view::npos;
@@ -43,9 +59,9 @@ class LogReader {
         continue;
       }
       if (header > 0) warn_of_cut_line(lines.place(), line->substr(0, header));
-      read_metadata(line->substr(header), lines);
+      accept(read_header(line->substr(header), lines));
     }
-    const std::string_view rest = detail::trim(lines.rest());
+    const std::string_view rest = lines.unfinished();
     const bool only_feedback_in_doubt =
         split_fields(rest).size() == log_.metadata.columns.size() + 2;
     if (only_feedback_in_doubt && feedback_ == Log::Feedback::ignore) {
@@ -55,39 +71,32 @@ class LogReader {
     }
   }
 
-  Log take() && { return std::move(log_); }
+  Log take() && {
+    merge_repeated_runs(log_);
+    return std::move(log_);
+  }
 
  private:
   struct TextHash : std::hash<std::string_view> {
     using is_transparent = void;
   };
-  using Indices = std::unordered_map<std::string, std::uint32_t, TextHash, std::equal_to<>>;
 
-  void read_metadata(std::string_view first_line, LogLines& lines) {
-    const std::string place = lines.place();
-    const Metadata found = read_header(first_line, lines);
-    if (log_.metadata.columns.empty()) log_.metadata = found;
-    if (found != log_.metadata) throw InconsistentMetadata(place, found, log_.metadata);
+  void accept(const Header& header) {
+    if (log_.metadata.columns.empty()) log_.metadata = header.metadata;
+    header.expect(log_.metadata);
   }
 
   void read_row(std::string_view line, const LogLines& lines) {
     // The rows of a context mostly stand together, so few need more than this comparison.
-    if (!last_values_ || !line.starts_with(*last_values_)) read_values(line, lines);
-    const std::string_view tail = line.substr(last_values_->size());
+    if (last_values_.empty() || !line.starts_with(last_values_)) read_values(line, lines);
+    const std::string_view tail = line.substr(last_values_.size());
     const std::size_t comma = tail.find(',');
     if (comma == std::string_view::npos || tail.find(',', comma + 1) != std::string_view::npos) {
       refuse_width(line, lines);
     }
     const std::uint32_t choice = choice_index(detail::trim(tail.substr(0, comma)), lines);
     const double feedback = read_feedback(detail::trim(tail.substr(comma + 1)), lines);
-
-    std::vector<Log::Trial>& trials = log_.cases[last_case_].trials;
-    const auto earlier = std::ranges::find(trials, choice, &Log::Trial::choice);
-    if (earlier == trials.end()) {
-      trials.push_back({choice, feedback});
-    } else {
-      earlier->feedback = std::min(earlier->feedback, feedback);
-    }
+    log_.cases[last_case_].trials.push_back({choice, feedback});
   }
 
   void read_values(std::string_view line, const LogLines& lines) {
@@ -95,18 +104,20 @@ class LogReader {
     const std::vector<std::string_view> fields = split_fields(line);
     if (fields.size() != columns.size() + 2) refuse_width(line, lines);
 
+    last_values_ = line.substr(0, line.rfind(',', line.rfind(',') - 1) + 1);
     std::string values;
+    values.reserve(last_values_.size());
     for (std::size_t i = 0; i < columns.size(); ++i) {
       if (!columns[i].categorical && !parse_value(fields[i])) {
         throw Error(ErrorCode::wrong_format, "{}: the numerical feature {} is {}, not a number",
                     lines.place(), detail::quote(columns[i].name), detail::quote(fields[i]));
       }
-      values.append(i == 0 ? "" : ",").append(fields[i]);
+      if (i > 0) values += ',';
+      values += fields[i];
     }
-    const auto [entry, added] = cases_.try_emplace(values, log_.cases.size());
+    const auto [entry, added] = cases_.try_emplace(checksum_of(values), log_.cases.size());
     if (added) log_.cases.push_back({.values = std::move(values)});
     last_case_ = entry->second;
-    last_values_ = line.substr(0, line.rfind(',', line.rfind(',') - 1) + 1);
   }
 
   std::uint32_t choice_index(std::string_view choice, const LogLines& lines) {
@@ -140,11 +151,11 @@ class LogReader {
 
   Log::Feedback feedback_;
   Log log_;
-  Indices cases_;
-  Indices choices_;
+  std::unordered_map<Checksum, std::size_t> cases_;
+  std::unordered_map<std::string, std::uint32_t, TextHash, std::equal_to<>> choices_;
   /// The last row's text up to its choice, and the case that it belongs to.
-  std::optional<std::string_view> last_values_;
-  std::uint32_t last_case_ = 0;
+  std::string last_values_;
+  std::size_t last_case_ = 0;
 };
 
 }  // namespace
@@ -152,12 +163,17 @@ class LogReader {
 Log Log::read(const std::vector<std::filesystem::path>& paths, Feedback feedback) {
   LogReader reader(feedback);
   for (const auto& path : paths) reader.read(path);
-  return std::move(reader).take();
+  Log log = std::move(reader).take();
+  if (!log.metadata.columns.empty()) return log;
+  if (paths.empty()) throw Error(ErrorCode::invalid_argument, "no log was named");
+  throw Error(ErrorCode::wrong_format, "{}:1: the log is empty{}; collect some timings first",
+              paths.front().native(), paths.size() > 1 ? ", and so are the others" : "");
 }
 
 Context Log::context_of(const Case& one) const {
   const std::vector<std::string_view> fields = split_fields(one.values);
   Context context;
+  context.reserve(metadata.columns.size());
   for (std::size_t i = 0; i < metadata.columns.size(); ++i) {
     const auto& [name, categorical] = metadata.columns[i];
     const double number = categorical ? 0 : parse_value(fields.at(i)).value();

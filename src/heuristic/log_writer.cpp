@@ -1,12 +1,15 @@
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include <preheat/core/lock_file.hpp>
 #include <preheat/core/log.hpp>
 #include <preheat/core/parallel.hpp>
 #include <preheat/heuristic/log_writer.hpp>
 
+#include "choice_census.hpp"
 #include "log_format.hpp"
 
 namespace preheat::heuristic {
@@ -28,7 +31,13 @@ void check_field(std::string_view text, Subject subject) {
               detail::quote(text), fault);
 }
 
-void check_choice(std::string_view choice) {
+/// `values` is the part of its row that stands before the choice.
+void check_choice(std::string_view values, std::string_view choice) {
+  constexpr std::size_t room_for_feedback = 32;
+  if (values.size() + choice.size() + room_for_feedback > limits::heuristic_line_size) {
+    throw Error(ErrorCode::limit_exceeded, "the row for {} is longer than the limit of {}",
+                detail::quote(choice), format_size(limits::heuristic_line_size));
+  }
   if (choice.empty()) throw Error(ErrorCode::invalid_argument, "a log cannot hold an empty choice");
   check_field(choice, [] { return "the choice"; });
 }
@@ -88,17 +97,29 @@ struct OpenLog {
   std::uint64_t size_after_append = 0;
 };
 
-/// Where this thread keeps its last log. Null once that is destroyed, since later destructors and
-/// `atexit` handlers may still append.
-std::unique_ptr<OpenLog>* kept_log() {
+/// What a thread keeps from one append to the next.
+struct Kept {
+  ChoiceCensus& census_of(const std::string& path) {
+    constexpr std::size_t most_logs = 64;
+    if (censuses.size() > most_logs) censuses.clear();
+    return censuses[path];
+  }
+
+  std::unique_ptr<OpenLog> log;
+  std::map<std::string, ChoiceCensus> censuses;
+};
+
+/// This thread's own, or `spare` once that is destroyed, since later destructors and `atexit`
+/// handlers may still append.
+Kept& kept_by_thread(Kept& spare) {
   thread_local bool destroyed = false;
   struct Keeper {
     ~Keeper() { destroyed = true; }
-    std::unique_ptr<OpenLog> log;
+    Kept kept;
   };
-  if (destroyed) return nullptr;
+  if (destroyed) return spare;
   thread_local Keeper keeper;
-  return &keeper.log;
+  return keeper.kept;
 }
 
 }  // namespace
@@ -122,15 +143,30 @@ LogWriter::LogWriter(const std::filesystem::path& path, Metadata metadata)
 }
 
 void LogWriter::check(const Context& context, std::span<const std::string> choices) const {
-  values_of(context);
-  std::ranges::for_each(choices, check_choice);
+  const std::string values = values_of(context);
+  for (const std::string& choice : choices) check_choice(values, choice);
+  if (choices.size() <= limits::heuristic_choices) return;
+  check_choice_count(path_, std::set<std::string_view>(choices.begin(), choices.end()).size());
+}
+
+void LogWriter::check_file(std::span<const std::string> choices) const {
+  const auto status = detail::status_of(path_, detail::Links::follow);
+  if (!status || status->kind != detail::FileStatus::Kind::file) return;
+  const auto file = File::open_if_present(path_, File::Access::read);
+  if (!file || !has_header(*file, status->size)) return;
+  Kept spare;
+  kept_by_thread(spare).census_of(path_).check_room(
+      *file, status->inode, status->size,
+      std::vector<std::string_view>(choices.begin(), choices.end()));
 }
 
 void LogWriter::append(const Context& context, std::span<const Timing> timings) const {
   const std::string values = values_of(context);
   std::string rows;
+  std::vector<std::string_view> choices;
   for (const auto& [choice, feedback] : timings) {
-    check_choice(choice);
+    check_choice(values, choice);
+    choices.emplace_back(choice);
     if (feedback < 0) {
       throw Error(ErrorCode::invalid_argument,
                   "the feedback for {} is {}; give a time, or infinity for a failure",
@@ -140,9 +176,10 @@ void LogWriter::append(const Context& context, std::span<const Timing> timings) 
   }
   if (rows.empty()) return;
 
+  Kept spare;
+  Kept& kept = kept_by_thread(spare);
   // Taken out while in use, so that an exception closes the file and frees its lock.
-  std::unique_ptr<OpenLog>* const kept = kept_log();
-  std::unique_ptr<OpenLog> log = kept ? std::move(*kept) : nullptr;
+  std::unique_ptr<OpenLog> log = std::move(kept.log);
   std::optional<std::uint64_t> size =
       log && log->serves(path_, header_) ? log->lock() : std::nullopt;
   // The log may be moved or removed while this waits for its lock.
@@ -156,11 +193,12 @@ void LogWriter::append(const Context& context, std::span<const Timing> timings) 
   const File& file = log->lock_file.file();
   // A file that ends where our last row did has been checked.
   if (*size != log->size_after_append) size = prepare(file, *size);
+  kept.census_of(path_).check_room(file, log->inode, *size, choices);
   if (*size == 0) rows.insert(0, header_);
   file.write(rows);
   log->size_after_append = *size + rows.size();
   log->lock_file.unlock();
-  if (kept) *kept = std::move(log);
+  kept.log = std::move(log);
 }
 
 std::string LogWriter::values_of(const Context& context) const {
@@ -176,33 +214,31 @@ std::string LogWriter::values_of(const Context& context) const {
   values.reserve(256);
   for (const Feature& feature : context.features()) {
     check_field(feature.text, [&] { return detail::quote(feature.name) + " ="; });
+    if (!feature.categorical && !parse_value(feature.text)) {
+      throw Error(ErrorCode::invalid_argument, "the numerical feature {} is {}, not a number",
+                  detail::quote(feature.name), detail::quote(feature.text));
+    }
     values.append(feature.text).append(",");
   }
   return values;
 }
 
+bool LogWriter::has_header(const File& file, std::uint64_t size) const {
+  const Bytes start = file.read_at(0, header_.size());
+  if (header_.starts_with(start.view())) return start.size() == header_.size();
+  // An older PyTorch, or an editor, may have spelled the same header another way.
+  LogLines lines(file, 0, size);
+  const std::optional<Header> header = read_first_header(lines);
+  if (header) header->expect(metadata_);
+  return header.has_value();
+}
+
 std::uint64_t LogWriter::prepare(const File& file, std::uint64_t size) const {
   if (size == 0) return 0;
-  const Bytes start = file.read_at(0, header_.size());
-  if (start.view() != header_) {
-    if (header_.starts_with(start.view())) {
-      detail::warn("{}: the header was cut off, and is written again", path_);
-      file.truncate(0);
-      return 0;
-    }
-    // An older PyTorch, or an editor, may have spelled the same header another way.
-    const Bytes text = file.read_at(0, std::min(size, limits::heuristic_header_size));
-    LogLines lines(text.view(), path_);
-    const auto first_line = lines.next();
-    if (!first_line && text.size() == size && detail::trim(lines.rest()).empty()) {
-      file.truncate(0);
-      return 0;
-    }
-    const std::string place = lines.place();
-    const Metadata found = read_header(first_line.value_or(lines.rest()), lines);
-    if (found != metadata_) throw InconsistentMetadata(place, found, metadata_);
-  }
-  return drop_cut_line(file, size);
+  if (has_header(file, size)) return drop_cut_line(file, size);
+  detail::warn("{}: the header is missing or cut off, and is written again", path_);
+  file.truncate(0);
+  return 0;
 }
 
 }  // namespace preheat::heuristic

@@ -120,6 +120,34 @@ TEST_F(Collecting, ABrokenCacheFolderWarnsOnceAndBreaksNothing) {
   EXPECT_THAT(messages.lines(), ElementsAre(HasSubstr("not being logged")));
 }
 
+TEST_F(Collecting, ADamagedLogInTheCacheWarnsAndIsLeftAlone) {
+  ask(question(problem(32)));
+  const std::string zeros(100, '\0');
+  write_file(log(), zeros);
+  const CapturedLog messages;
+  EXPECT_EQ(ask(question(problem(32))).collected_feedback("slow"), 4);
+  EXPECT_THAT(messages.lines(), ElementsAre(HasSubstr("mm.txt:1")));
+  EXPECT_EQ(read_file(log()).view(), zeros);
+}
+
+TEST_F(Collecting, ALogThatCannotTakeTheRowsIsRefusedBeforeAnythingIsTimed) {
+  Names many(limits::heuristic_choices + 1);
+  for (std::size_t i = 0; i < many.size(); ++i) many[i] = std::to_string(i);
+  const auto ask_untimed = [&](const Context& context, const Names& choices) {
+    auto options = question(context, choices);
+    options.feedback = [](const std::string&) -> double { throw std::logic_error("timed"); };
+    ask(options);
+  };
+  const auto too_many = fails_with(ErrorCode::limit_exceeded, "4096");
+  EXPECT_THAT([&] { ask_untimed(problem(32), many); }, too_many);
+
+  ask(question(problem(32)));
+  many.pop_back();
+  EXPECT_THAT([&] { ask_untimed(problem(32), many); }, too_many);
+  EXPECT_THAT([&] { ask_untimed(problem(32).add("batch", 1), {"small"}); },
+              ThrowsMessage<InconsistentMetadata>(HasSubstr("\"batch\"")));
+}
+
 TEST_F(Collecting, NamesStayInsideTheCache) {
   EXPECT_THAT([&] { runtime.log_path("../mm"); }, fails_with(ErrorCode::invalid_argument, "../mm"));
   const auto folder = [&](const Device& device) {
@@ -221,6 +249,20 @@ TEST_F(Deciding, AModelTravelsInABundle) {
   EXPECT_EQ(other.ask(question(problem(32))).choice(), "fallback");
   other.manager.deserialize(manager.serialize().blob);
   EXPECT_EQ(other.ask(question(problem(32))).choice(), "small");
+}
+
+TEST_F(Deciding, AMissingModelIsLookedUpOnlyNowAndThen) {
+  const Metadata& metadata = model_by_size().metadata();
+  Machine other({});
+  ModelCache patient(other.manager, std::chrono::hours(1));
+  ModelCache eager(other.manager, std::chrono::milliseconds(0));
+  for (int i = 0; i < 10; ++i) EXPECT_EQ(patient.find(metadata), nullptr);
+  EXPECT_EQ(other.manager.stats(ModelCache::type).total().misses, 1);
+
+  EXPECT_EQ(eager.find(metadata), nullptr);
+  manager.save(scratch / "models.preheat");
+  other.manager.mount(scratch / "models.preheat");
+  EXPECT_NE(eager.find(metadata), nullptr);
 }
 
 TEST_F(Deciding, AnArtifactThatIsNotTheModelWarnsOnce) {

@@ -127,10 +127,61 @@ TEST_F(HeuristicLog, WhatTheFormatCannotHoldIsRefusedByName) {
     EXPECT_THAT([&] { LogWriter(path, {.columns = {{bad}}}); },
                 fails_with(ErrorCode::invalid_argument, "the feature name"));
   }
+  const Context wordy =
+      Context().add({"m", false, "many"}).add_category("dtype", "f16").add("k", 1);
+  EXPECT_THAT([&] { LogWriter(path, metadata).check(wordy, {}); },
+              fails_with(ErrorCode::invalid_argument, "not a number"));
   EXPECT_THAT([&] { append("a", -1); }, fails_with(ErrorCode::invalid_argument, "feedback"));
   EXPECT_THAT([&] { LogWriter(path, {.columns = {{"choice"}}}); },
               fails_with(ErrorCode::invalid_argument));
   EXPECT_FALSE(std::filesystem::exists(path));
+}
+
+TEST_F(HeuristicLog, NoAppendTakesALogPastTheChoicesThatCanBeRead) {
+  const auto log_of_choices = [&](std::size_t count, std::string_view prefix) {
+    std::string rows = header;
+    for (std::size_t i = 0; i < count; ++i) rows += fmt::format("1,f16,1, {}{} ,1\r\n", prefix, i);
+    return rows + header;
+  };
+  append("a", 1);
+  std::ofstream(path, std::ios::app) << log_of_choices(limits::heuristic_choices - 2, "");
+  append("last", 1);
+  append("4000", 1);
+  EXPECT_THAT([&] { append("more", 1); }, fails_with(ErrorCode::limit_exceeded, path));
+  EXPECT_EQ(Log::read({path}).choices.size(), limits::heuristic_choices);
+
+  std::ofstream(path) << log_of_choices(2000, std::string(100, 'x'));
+  append("more", 1);
+  EXPECT_EQ(Log::read({path}).choices.size(), 2001);
+}
+
+TEST_F(HeuristicLog, LinesUpToTheLimitReadBackAndLongerOnesAreRefused) {
+  std::vector<std::string> choices;
+  for (std::size_t length = 1; length < 500'000; length += 1 + length / 2) {
+    append(choices.emplace_back(length, 'x'), 1);
+  }
+  EXPECT_TRUE(Log::read({path}).choices == choices);
+
+  const auto too_long = fails_with(ErrorCode::limit_exceeded, "longer than the limit");
+  EXPECT_THAT([&] { append(std::string(limits::heuristic_line_size, 'x'), 1); }, too_long);
+  std::filesystem::resize_file(path, 2 * limits::heuristic_line_size);
+  EXPECT_THAT([&] { Log::read({path}); }, too_long);
+}
+
+TEST_F(HeuristicLog, FeaturesAndHeadersUpToTheLimitsReadBackAndNoMoreAreWritten) {
+  context = {};
+  for (std::size_t i = 0; i < limits::heuristic_features; ++i) context.add(std::to_string(i), i);
+  metadata = {.columns = context.columns()};
+  append("a", 1);
+  metadata.name.resize(limits::heuristic_header_size - (text().find("feedback\n") + 9), 'x');
+  std::filesystem::remove(path);
+  append("a", 1);
+  EXPECT_TRUE(Log::read({path}).metadata == metadata);
+
+  metadata.name += 'x';
+  EXPECT_THAT([&] { append("a", 1); }, fails_with(ErrorCode::limit_exceeded, "MiB"));
+  metadata = {.columns = context.add("more", 1).columns()};
+  EXPECT_THAT([&] { append("a", 1); }, fails_with(ErrorCode::limit_exceeded, "256"));
 }
 
 TEST_F(HeuristicLog, ACrashAnywhereDoesNotSpoilTheNextAppend) {

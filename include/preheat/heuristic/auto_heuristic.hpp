@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include <preheat/heuristic/log_writer.hpp>
 #include <preheat/heuristic/runtime.hpp>
 
 namespace preheat::heuristic {
@@ -90,11 +91,7 @@ class AutoHeuristic {
       throw Error(ErrorCode::invalid_argument, "{} is not a choice of the heuristic {}",
                   detail::quote(timing.choice), detail::quote(options_.name));
     }
-    if (options_.log_path) {
-      collection_->log.append(collection_->context, timings);
-    } else {
-      runtime_->append_in_cache(collection_->log, collection_->context, timings);
-    }
+    with_log([&] { collection_->log.append(collection_->context, timings); });
     const std::scoped_lock lock(collection_->mutex);
     for (const auto& [choice, feedback] : timings) collection_->feedback[choice] = feedback;
   }
@@ -122,12 +119,18 @@ class AutoHeuristic {
     std::map<std::string, double> feedback;
   };
 
+  template <class Use>
+  void with_log(Use use) {
+    options_.log_path ? use() : runtime_->with_cache_log(use);
+  }
+
   void start_collecting(const Device& device, const Metadata& metadata) {
     LogWriter log(
         options_.log_path ? *options_.log_path : runtime_->log_path(options_.name, device),
         metadata);
     // Before the timing, which may take minutes.
     log.check(options_.context, options_.choices);
+    with_log([&] { log.check_file(options_.choices); });
     collection_ = std::make_unique<Collection>(std::move(log), options_.context);
     if (!options_.feedback) return;
 

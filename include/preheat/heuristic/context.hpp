@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <concepts>
+#include <cstddef>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -59,6 +60,9 @@ class DerivedFeature {
 /// The features of one problem, in the order in which they were added. No two share a name.
 class Context {
  public:
+  /// Makes room for this many features.
+  void reserve(std::size_t count) { features_.reserve(count); }
+
   /// Adds a numerical feature, such as a size.
   template <class Number>
     requires std::is_arithmetic_v<Number>

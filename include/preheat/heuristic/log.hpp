@@ -41,7 +41,8 @@ struct Log {
 
   enum class Feedback { read, ignore };
 
-  /// Reads one or more logs as one. A last line that was cut off is dropped with a warning.
+  /// Reads one or more logs as one. Some may be empty, but not all. A last line that was cut off
+  /// is dropped with a warning.
   ///
   /// Throws `InconsistentMetadata` if their metadata differ, and for any other fault an `Error`
   /// that names the file and line.

@@ -14,8 +14,9 @@ namespace preheat::limits {
 
 inline constexpr std::size_t heuristic_features = 256;
 inline constexpr std::size_t heuristic_choices = 4096;
-/// The first two lines of a log, together.
+/// The first two lines of a log.
 inline constexpr std::size_t heuristic_header_size = 1 << 20;
+inline constexpr std::size_t heuristic_line_size = 16 << 20;
 
 }  // namespace preheat::limits
 

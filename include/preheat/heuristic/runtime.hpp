@@ -1,18 +1,16 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <filesystem>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include <preheat/artifact_manager.hpp>
 #include <preheat/core/device.hpp>
+#include <preheat/core/log.hpp>
 #include <preheat/core/made_once.hpp>
-#include <preheat/heuristic/log_writer.hpp>
 #include <preheat/heuristic/model_cache.hpp>
 #include <preheat/heuristic/timing_reports.hpp>
 #include <preheat/store/cache_folder.hpp>
@@ -66,21 +64,22 @@ class Runtime {
   }
   std::filesystem::path log_path(const std::string& name) const { return log_path(name, device()); }
 
-  /// Appends to a log in the cache folder. As with all cache traffic, a full or read-only disk
-  /// gives one warning and no exception.
-  void append_in_cache(const LogWriter& log, const Context& context,
-                       std::span<const Timing> timings) {
+  /// Calls `use()`, which works on a log in the cache folder. As with all cache traffic, a full or
+  /// read-only disk or a damaged file gives one warning and no exception.
+  template <class Use>
+  void with_cache_log(Use use) {
     if (!writes(settings_->mode)) {
-      warn_once("the cache is off or read-only");
+      warn_unlogged("the cache is off or read-only");
     } else if (settings_->dir.empty()) {
-      warn_once("there is no cache folder; set PREHEAT_DIR");
+      warn_unlogged("there is no cache folder; set PREHEAT_DIR");
     } else {
       try {
         if (settings_->dir_is_default) detail::CacheFolder{settings_->dir, true}.create();
-        log.append(context, timings);
+        use();
       } catch (const Error& error) {
-        if (error.code() != ErrorCode::io && error.code() != ErrorCode::not_found) throw;
-        warn_once(error.what());
+        const ErrorCode code = error.code();
+        if (code == ErrorCode::invalid_argument || code == ErrorCode::limit_exceeded) throw;
+        warn_unlogged(error.what());
       }
     }
   }
@@ -96,15 +95,15 @@ class Runtime {
     return name;
   }
 
-  void warn_once(std::string_view cause) {
-    if (!warned_.exchange(true)) detail::warn("timings are not being logged: {}", cause);
+  void warn_unlogged(std::string_view cause) {
+    unlogged_.warn("timings are not being logged: {}", cause);
   }
 
   const Settings* settings_;
   std::optional<Device> device_;
   ModelCache models_;
   TimingReports reports_;
-  std::atomic<bool> warned_ = false;
+  detail::WarnOnce unlogged_;
 };
 
 }  // namespace preheat::heuristic

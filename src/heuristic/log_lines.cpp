@@ -1,0 +1,67 @@
+#include "log_lines.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <preheat/core/text.hpp>
+#include <preheat/heuristic/metadata.hpp>
+
+namespace preheat::heuristic {
+namespace {
+
+std::string_view bare_line(std::string_view line) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
+  return detail::trim(line);
+}
+
+}  // namespace
+
+LogLines::LogLines(const detail::File& file) : LogLines(file, 0, file.status().size) {
+  if (end_ > 0) return;
+  block_ = file.read_to_end();
+  rest_ = block_.view();
+  end_ = rest_.size();
+}
+
+std::optional<std::string_view> LogLines::next() {
+  while (true) {
+    const std::size_t length = rest_.find('\n');
+    if (std::min(length, rest_.size()) > limits::heuristic_line_size) {
+      ++number_;
+      throw Error(ErrorCode::limit_exceeded, "{}: the line is longer than the limit of {}", place(),
+                  format_size(limits::heuristic_line_size));
+    }
+    if (length == std::string_view::npos) {
+      if (!read_more()) return std::nullopt;
+      continue;
+    }
+    const std::string_view line = bare_line(rest_.substr(0, length));
+    rest_.remove_prefix(length + 1);
+    offset_ += length + 1;
+    ++number_;
+    if (!line.empty()) return line;
+  }
+}
+
+std::string_view LogLines::unfinished() const { return bare_line(rest_); }
+
+std::string LogLines::place() const {
+  return fmt::format("{}:{}", file_->path(), std::max<std::size_t>(number_, 1));
+}
+
+// A writer may replace a last line that was cut off. So the file is not mapped, and a line is never
+// pieced together from two reads.
+bool LogLines::read_more() {
+  constexpr std::uint64_t block_size = 64 << 10;
+  const std::uint64_t size =
+      std::min(end_ - offset_, std::max<std::uint64_t>(block_size, 2 * rest_.size()));
+  if (size <= rest_.size()) return false;
+  block_ = file_->read_at(offset_, size);
+  rest_ = block_.view();
+  if (rest_.size() < size) end_ = offset_ + rest_.size();
+  return true;
+}
+
+}  // namespace preheat::heuristic
