@@ -1,7 +1,8 @@
 #pragma once
 
 #include <optional>
-#include <utility>
+#include <string>
+#include <type_traits>
 
 #include <nlohmann/json.hpp>
 
@@ -20,7 +21,8 @@ std::optional<T> read_tuning(const Bytes& content) try {
   return std::nullopt;
 }
 
-/// Throws an `Error` for a value that JSON would not give back, such as a NaN.
+/// Throws an `Error` for a value that would not read back as a `T`. JSON writes a NaN or an
+/// infinity as null, which a `nlohmann::json` holds and a number does not.
 template <class T>
 Bytes write_tuning(const Key& key, const T& value) {
   std::string cause = "it does not read back";

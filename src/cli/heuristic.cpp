@@ -158,6 +158,7 @@ std::vector<std::pair<std::string, float>> splits_of(const Model& model) {
   return splits;
 }
 
+/// The categories that the model saw, or for a numerical feature the infinities.
 std::vector<std::string> categories_of(const Model::Input& input) {
   std::vector<std::string> names;
   names.reserve(input.codes.size());
@@ -181,6 +182,7 @@ void print_model_json(const Model& model) {
       feature["categories"] = categories_of(input);
     } else {
       feature = {{"least", input.least}, {"most", input.most}};
+      if (!input.codes.empty()) feature["infinities"] = categories_of(input);
     }
   }
   print_json(json);
@@ -195,14 +197,17 @@ void print_model(const Model& model) {
              detail::format_count(data.contexts));
   std::vector<std::vector<std::string>> rows = {{}, {"FEATURE", "SEEN"}};
   for (const Model::Input& input : data.inputs) {
+    std::vector<std::string> seen = categories_of(input);
+    if (!input.column.categorical && input.least <= input.most) {
+      seen.insert(seen.begin(), fmt::format("{} to {}", input.least, input.most));
+    }
     rows.push_back({quote_if_needed(input.column.name),
-                    input.column.categorical
-                        ? quote_if_needed(fmt::to_string(fmt::join(categories_of(input), ", ")))
-                        : fmt::format("{} to {}", input.least, input.most)});
+                    quote_if_needed(fmt::to_string(fmt::join(seen, ", ")))});
   }
-  rows.insert(rows.end(), {{}, {"SPLITS ON", "SHARE"}});
+  print_table("<<", rows);
+  rows = {{}, {"SHARE", "SPLITS ON"}};
   for (const auto& [name, share] : splits_of(model)) {
-    rows.push_back({quote_if_needed(name), fmt::format("{:4.1f}%", 100 * share)});
+    rows.push_back({fmt::format("{:4.1f}%", 100 * share), quote_if_needed(name)});
   }
   print_table("<<", rows);
   fmt::print("\nCHOICE\n");

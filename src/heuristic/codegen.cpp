@@ -1,11 +1,12 @@
 #include <algorithm>
-#include <cctype>
 #include <cmath>
-#include <iterator>
+#include <limits>
 
 #include <fmt/format.h>
 
 #include <preheat/heuristic/codegen.hpp>
+
+#include "namespace_name.hpp"
 
 namespace preheat::heuristic {
 namespace {
@@ -30,12 +31,14 @@ constexpr std::string_view header_opening =
 )";
 
 constexpr std::string_view header_types = R"(
-/// A feature, and the range in which the model trusts a numerical one.
+/// A feature, and the values of a numerical one that the model trusts.
 struct Feature {
   std::string_view name;
   bool categorical;
   double least;
   double most;
+  bool saw_inf;
+  bool saw_minus_inf;
 };
 
 /// The value of a feature: a number, a bool, or a category as the log spells it.
@@ -90,8 +93,10 @@ inline float value(const Formula& formula, const double* all) {
 inline double input(std::size_t index, const Value& given, bool& sure) {
   const Feature& feature = features[index];
   if (!feature.categorical) {
-    sure = sure && given.number >= feature.least && given.number <= feature.most;
-    return given.number;
+    const double x = given.number;
+    sure = sure && ((x >= feature.least && x <= feature.most) || (x == infinity && feature.saw_inf) ||
+                    (x == -infinity && feature.saw_minus_inf));
+    return x;
   }
   for (const Category& known : categories) {
     if (known.feature == index && given.category == known.name) return known.code;
@@ -190,9 +195,12 @@ std::string table(std::string_view declaration, const Items& items, Spell spell)
 
 std::string public_tables(const Model::Data& data) {
   const auto feature = [](const Model::Input& input) {
-    return fmt::format("{{{}, {}, {}, {}}}", text_literal(input.column.name),
-                       input.column.categorical, number_literal(input.least_trusted()),
-                       number_literal(input.most_trusted()));
+    constexpr double infinity = std::numeric_limits<double>::infinity();
+    const bool categorical = input.column.categorical;
+    return fmt::format("{{{}, {}, {}, {}, {}, {}}}", text_literal(input.column.name), categorical,
+                       number_literal(input.least_trusted()), number_literal(input.most_trusted()),
+                       !categorical && input.trusts(infinity),
+                       !categorical && input.trusts(-infinity));
   };
   return fmt::format(
              "/// The heuristic, and the device that it was learned on.\n"
@@ -208,6 +216,7 @@ std::string public_tables(const Model::Data& data) {
 std::string private_tables(const Model::Data& data) {
   std::vector<std::string> categories;
   for (std::size_t i = 0; i < data.inputs.size(); ++i) {
+    if (!data.inputs[i].column.categorical) continue;
     for (const auto& [name, code] : data.inputs[i].codes) {
       categories.push_back(fmt::format("Category{{{}, {}, {}}}", i, text_literal(name), code));
     }
@@ -231,24 +240,10 @@ std::string private_tables(const Model::Data& data) {
          table("std::int16_t leaves[]", forest.leaves, plain);
 }
 
-bool is_namespace_name(std::string_view name) {
-  const std::size_t end = name.find("::");
-  const std::string_view first = name.substr(0, end);
-  const auto is_word = [](unsigned char c) {
-    return c == '_' || (c < 128 && std::isalnum(c) != 0);
-  };
-  if (first.empty() || (first[0] >= '0' && first[0] <= '9') || !std::ranges::all_of(first, is_word))
-    return false;
-  return end == std::string_view::npos || is_namespace_name(name.substr(end + 2));
-}
-
 }  // namespace
 
 std::string generate_header(const Model& model, std::string_view name_space) {
-  if (name_space.size() > 200 || !is_namespace_name(name_space)) {
-    throw Error(ErrorCode::invalid_argument, "{} is not a namespace; write it as mm or tuned::mm",
-                detail::quote(name_space));
-  }
+  check_namespace_name(name_space);
   return fmt::format(
       "{0}namespace {1} {{\n{2}{3}\nnamespace detail {{\n\n{4}{5}}}  // namespace {1}\n",
       header_opening, name_space, header_types, public_tables(model.data()),

@@ -113,7 +113,7 @@ class FormulaSearch {
   void compete(const Residuals& residuals) {
     for (Candidate& candidate : candidates_) candidate.gain = 0;
     const TreeShape shape{.depth = 6, .tries = 32, .rows = 8192};
-    grow_trees(12, shape, residuals, data_.choices.size(), candidates_, dice_);
+    grow_trees(12, shape, data_, residuals, candidates_, dice_);
   }
 
   const Dataset& data_;

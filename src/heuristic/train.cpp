@@ -20,6 +20,9 @@ constexpr float learning_rate = 0.55F;
 /// size and a decision's time in bounds, for a little more regret.
 std::size_t trees_per_round(std::size_t choices) { return choices <= 32 ? 8 : 4; }
 
+/// So many rows that their columns stay in a core's cache while each tree reads them.
+constexpr std::size_t rows_at_a_time = 1024;
+
 /// What 1 stands for in a forest's integer costs.
 constexpr float cost_unit = 0x1p-19F;
 
@@ -38,9 +41,9 @@ float weight_of(float gap) {
 
 /// A tree with its costs, and the leaf that each row reaches.
 struct FittedTree {
-  Tree nodes;
-  std::vector<std::int16_t> leaves;
-  std::vector<std::uint32_t> reached;
+  Tree nodes{};
+  std::vector<std::uint32_t> reached{};
+  std::vector<std::int16_t> leaves{};
 };
 
 /// Gradient boosting, where each round adds the mean of a few randomised trees.
@@ -52,22 +55,37 @@ class Booster {
 
   /// Adds the formulas that explain what the forest so far does not.
   void add_formulas() {
-    for (Candidate& known : candidates_) known.gain = 0;
+    // Columns are most of the memory, so these make way for those of the search.
+    for (Candidate& known : candidates_) known = {known.formula};
     for (Candidate& found : find_formulas(data_, residuals_, dice_)) {
       const auto known = std::ranges::find(candidates_, found.formula, &Candidate::formula);
       (known == candidates_.end() ? candidates_.emplace_back() : *known) = std::move(found);
+    }
+    for (Candidate& known : candidates_) {
+      if (known.column.empty()) known.column = data_.column(known.formula);
     }
     importance_.resize(candidates_.size());
   }
 
   void add_round() {
     std::vector<Tree> grown =
-        grow_trees(trees_per_round(choices_), tree_shape, residuals_, choices_, candidates_, dice_);
+        grow_trees(trees_per_round(choices_), tree_shape, data_, residuals_, candidates_, dice_);
     for (std::size_t i = 0; i < candidates_.size(); ++i) importance_[i] += candidates_[i].gain;
 
-    std::vector<FittedTree> trees(grown.size());
-    detail::parallel_for(trees.size(), [&](std::size_t i) { trees[i] = fit(std::move(grown[i])); });
-    for (std::size_t row = 0; row < estimates_.size(); ++row) update_row(row, trees);
+    std::vector<FittedTree> trees;
+    trees.reserve(grown.size());
+    for (Tree& nodes : grown) {
+      trees.push_back({std::move(nodes), std::vector<std::uint32_t>(data_.rows())});
+    }
+    for_each_run(data_.rows(), rows_at_a_time, [&](std::size_t first, std::size_t end) {
+      for (FittedTree& tree : trees) walk(tree, first, end);
+    });
+    detail::parallel_for(trees.size(), [&](std::size_t i) {
+      trees[i].leaves = fill_leaves(trees[i].nodes, sum_by_node(trees[i].nodes, trees[i].reached));
+    });
+    for_each_run(data_.rows(), rows_at_a_time, [&](std::size_t first, std::size_t end) {
+      for (std::size_t row = first; row < end; ++row) update_row(row, trees);
+    });
     for (const FittedTree& tree : trees) append(tree);
   }
 
@@ -96,44 +114,38 @@ class Booster {
   void start_from_means() {
     std::vector<double> sums(choices_);
     std::vector<double> counts(choices_);
-    for (const Dataset::Row& row : data_.rows) {
-      auto& estimates = estimates_.emplace_back();
-      for (const auto& [choice, regret] : row.outcomes) {
-        sums[choice] += estimates.emplace_back(Estimate{cost_of(regret)}).truth;
-        ++counts[choice];
-      }
+    estimates_.reserve(data_.outcomes.size());
+    for (const auto& [choice, regret] : data_.outcomes) {
+      sums[choice] += estimates_.emplace_back(Estimate{cost_of(regret)}).truth;
+      ++counts[choice];
     }
     for (std::size_t choice = 0; choice < choices_; ++choice) {
       forest_.base.push_back(static_cast<std::int32_t>(sums[choice] / counts[choice] / cost_unit));
     }
-    for (std::size_t row = 0; row < estimates_.size(); ++row) {
-      auto& residuals = residuals_.emplace_back();
-      for (std::size_t i = 0; i < estimates_[row].size(); ++i) {
-        const std::uint32_t choice = data_.rows[row].outcomes[i].choice;
-        auto& [truth, guess] = estimates_[row][i];
-        guess = static_cast<float>(forest_.base[choice]) * cost_unit;
-        residuals.push_back({choice, truth - guess, 1});
-      }
+    residuals_.reserve(estimates_.size());
+    for (std::size_t i = 0; i < estimates_.size(); ++i) {
+      const std::uint32_t choice = data_.outcomes[i].choice;
+      auto& [truth, guess] = estimates_[i];
+      guess = static_cast<float>(forest_.base[choice]) * cost_unit;
+      residuals_.push_back({choice, truth - guess, 1});
     }
   }
 
-  FittedTree fit(Tree nodes) const {
-    std::vector<std::uint32_t> reached(data_.rows.size());
+  /// Finds the leaf that each of these rows reaches.
+  void walk(FittedTree& tree, std::size_t first, std::size_t end) const {
     for (std::uint32_t step = 0; step < tree_shape.depth; ++step) {
-      for (std::size_t row = 0; row < reached.size(); ++row) {
-        const Forest::Node& node = nodes[reached[row]];
-        reached[row] = node.after(candidates_[node.formula].column[row]);
+      for (std::size_t row = first; row < end; ++row) {
+        const Forest::Node& node = tree.nodes[tree.reached[row]];
+        tree.reached[row] = node.after(candidates_[node.formula].column[row]);
       }
     }
-    std::vector<std::int16_t> leaves = fill_leaves(nodes, sum_by_node(nodes, reached));
-    return {std::move(nodes), std::move(leaves), std::move(reached)};
   }
 
   /// The residuals of the rows under each node, by node and then by choice.
   std::vector<Sum> sum_by_node(const Tree& nodes, const std::vector<std::uint32_t>& reached) const {
     std::vector<Sum> sums(nodes.size() * choices_);
     for (std::size_t row = 0; row < reached.size(); ++row) {
-      for (const Residual& residual : residuals_[row]) {
+      for (const Residual& residual : data_.in_row(row, residuals_)) {
         Sum& sum = sums[reached[row] * choices_ + residual.choice];
         sum = {sum.error + residual.weighted_error, sum.weight + residual.weight};
       }
@@ -176,8 +188,8 @@ class Booster {
   /// Adds the trees to the row's guesses. From here on a choice weighs much only if it is close
   /// to the best, in truth or in the forest's opinion: those are the errors that cause regret.
   void update_row(std::size_t row, const std::vector<FittedTree>& trees) {
-    std::vector<Estimate>& estimates = estimates_[row];
-    std::vector<Residual>& residuals = residuals_[row];
+    const std::span<Estimate> estimates = data_.in_row(row, estimates_);
+    const std::span<Residual> residuals = data_.in_row(row, residuals_);
     for (const FittedTree& tree : trees) {
       const std::int16_t* leaf = &tree.leaves[tree.nodes[tree.reached[row]].leaf];
       for (std::size_t i = 0; i < estimates.size(); ++i) {
@@ -205,7 +217,7 @@ class Booster {
   const Dataset& data_;
   std::size_t choices_;
   Dice dice_{1};
-  std::vector<std::vector<Estimate>> estimates_;
+  std::vector<Estimate> estimates_;  ///< One for each outcome.
   Residuals residuals_;
   std::vector<Candidate> candidates_;
   std::vector<double> importance_;
@@ -214,18 +226,21 @@ class Booster {
 
 }  // namespace
 
-Model train(const Log& log, const TrainOptions& options) {
-  const Dataset data(log, options.derived);
+Model train(const Dataset& data, const Progress& progress) {
   Booster booster(data);
   for (std::size_t round = 1; round <= boosting_rounds; ++round) {
     // Finer effects show only once the first rounds have taken away the gross ones.
     if (round == 1 || round == 3) booster.add_formulas();
     booster.add_round();
-    if (options.progress) options.progress(round, boosting_rounds);
+    if (progress) progress(round, boosting_rounds);
   }
-  Model::Data model{log.metadata, data.rows.size(), data.inputs, data.choices};
+  Model::Data model{data.metadata, data.rows(), data.inputs, data.choices};
   std::move(booster).move_into(model);
   return Model(std::move(model));
+}
+
+Model train(const Log& log, const TrainOptions& options) {
+  return train(Dataset(log, usable_cases(log), options.derived), options.progress);
 }
 
 }  // namespace preheat::heuristic

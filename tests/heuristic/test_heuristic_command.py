@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import signal
 import subprocess
 from pathlib import Path
 
@@ -50,8 +51,9 @@ def random_log(contexts, seed, choices=("a", "b", "c"), dtypes=("f16", "f32"), n
         [GOLDEN + "16,f16,64,small,nan\n16,f16,64,large,inf\n9,f8,9,never,inf\n"],
         ["".join(LINES[:7]) + "\ufeff" + HEADER + "".join(LINES[7:])],
         [HEADER + "".join(LINES[9:]), HEADER, "".join(LINES[:9])],
+        ["", GOLDEN, "\ufeff", "\r\n \n"],
     ],
-    ids=["crlf", "bom", "blank-lines", "spaces", "nan", "failed-runs", "cat", "several"],
+    ids=["crlf", "bom", "blank-lines", "spaces", "nan", "failed-runs", "cat", "several", "empty"],
 )
 def test_a_log_as_people_save_it_gives_the_clean_model(preheat, texts):
     assert model_of(preheat, *texts) == model_of(preheat, GOLDEN)
@@ -69,7 +71,9 @@ def test_a_cut_off_line_is_dropped_with_a_warning(preheat, joined_on):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("", "log.txt:1: a heuristic log"),
+        ("", "log.txt:1: the log is empty"),
+        (GOLDEN.replace("mm", "m" * 2**20), "log.txt:1: the header is longer than the limit"),
+        (LINES[0] + "m," * 257 + "choice,feedback\n", "257 features, and the limit is 256"),
         ("".join(LINES[1:]), "log.txt:1: a heuristic log"),
         (GOLDEN.replace("\n", "\r"), "log.txt:1: the lines end in a bare CR"),
         ('{"name": \n' + LINES[1], "log.txt:1: the metadata"),
@@ -104,11 +108,48 @@ def test_training_needs_somewhere_to_put_the_model_and_spares_the_log(preheat):
     assert (preheat.folder / log).read_text() == GOLDEN
 
 
-def test_the_number_of_cores_does_not_change_the_model(preheat):
-    log = random_log(300, seed=1)
+# The larger log's trees are grown branch by branch.
+@pytest.mark.parametrize(("contexts", "most_regret"), [(300, 3), (34_000, 0.1)])
+def test_the_number_of_cores_does_not_change_the_model(preheat, contexts, most_regret):
+    log = random_log(contexts, seed=1)
     one_core = {min(os.sched_getaffinity(0))}
     alone = model_of(preheat, log, preexec_fn=lambda: os.sched_setaffinity(0, one_core))
     assert model_of(preheat, log) == alone
+    fresh = write(preheat, "fresh.txt", random_log(500, seed=2))
+    result = json.loads(preheat("heuristic", "evaluate", "model", fresh, "--json").stdout)
+    assert result["top_1_regret_percent"] < most_regret
+
+
+def test_a_log_may_be_a_pipe_or_have_any_name(preheat):
+    clean = model_of(preheat, GOLDEN)
+    for log in "/dev/stdin", write(preheat, "mes données.txt", GOLDEN):
+        preheat("heuristic", "train", log, "-o", "mon modèle", input=GOLDEN)
+        assert (preheat.folder / "mon modèle").read_bytes() == clean
+
+
+def test_a_closed_pipe_ends_predict_quietly(preheat):
+    log = random_log(10, seed=1)
+    model_of(preheat, log)
+    with preheat.start("heuristic", "predict", "model", "/dev/stdin") as process:
+        process.stdout.close()
+        assert process.communicate(log, timeout=60)[1] == ""
+    assert process.returncode == -signal.SIGPIPE
+
+
+def test_an_interrupted_training_leaves_the_old_model_and_nothing_else(preheat):
+    old = model_of(preheat, GOLDEN)
+    before = sorted(preheat.folder.iterdir())
+    command = "heuristic", "train", "/dev/stdin", "-o", "model"
+    with preheat.start(
+        *command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as process:
+        # More than a pipe holds, so the command is under way when the write returns.
+        process.stdin.write(random_log(3000, seed=1))
+        process.stdin.flush()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == -signal.SIGINT
+    assert sorted(preheat.folder.iterdir()) == before
+    assert (preheat.folder / "model").read_bytes() == old
 
 
 def test_predict_always_answers_from_the_offer_and_reads_no_feedback(preheat):
@@ -158,6 +199,8 @@ def test_show_describes_the_model(preheat):
     assert shown["features"]["m"] == {"least": 16, "most": 4096}
     assert shown["features"]["dtype"] == {"categories": ["f16", "f32"]}
     assert "16 to 4096" in preheat("heuristic", "show", "model").stdout
+    model_of(preheat, GOLDEN + "inf,f16,64,large,1\n")
+    assert "16 to 4096, inf" in preheat("heuristic", "show", "model").stdout
 
 
 def test_the_latest_installed_model_is_the_one_in_the_cache(preheat):
@@ -183,6 +226,8 @@ int main() {
     std::cout << line << ',' << offered[a::b::choose({m, k, n, dtype}, offered).value()] << '\n';
   }
   using a::b::choose;
+  const double inf = std::numeric_limits<double>::infinity();
+  if (!choose({inf, 64, 64, "f16"}, offered) || choose({64, inf, 64, "f16"}, offered)) return 1;
   return choose({64, 64, 64, "f8"}, offered) || choose({1e9, 64, 64, "f16"}, offered) ||
          choose({64, 64, 64, "f16"}, {"stranger"}) || !choose({64, 64, 64, "f16"}, offered);
 }
@@ -191,7 +236,8 @@ int main() {
 
 def test_the_generated_header_decides_as_the_model_does(preheat):
     awkward = dict(choices=('"}; */ #error', "back\\", "??/ é\x01" + "7"), dtypes=("f16", 'R"(%s'))
-    model_of(preheat, random_log(400, seed=1, name="\n#error", **awkward))
+    log = random_log(400, seed=1, name="\n#error", **awkward)
+    model_of(preheat, log + "inf,64,64,f16,back\\,1\n")
     questions = write(preheat, "q.txt", random_log(500, seed=2, name="\n#error", **awkward))
     expected = preheat("heuristic", "predict", "model", questions).stdout
     preheat("heuristic", "codegen", "model", "--namespace", "a::b", "-o", "model.hpp")
@@ -211,7 +257,9 @@ def test_codegen_spares_the_model(preheat):
     assert (preheat.folder / "model").read_bytes() == model
 
 
-@pytest.mark.parametrize("name", ["", "1a", "a::", "a b", "a{int x;}"])
+@pytest.mark.parametrize(
+    "name", ["", "1a", "a::", "a b", "a{int x;}", "class", "a::and", "a::std", "__int128"]
+)
 def test_codegen_takes_only_a_namespace_for_a_namespace(preheat, name):
     model_of(preheat, GOLDEN)
     refusal = preheat("heuristic", "codegen", "model", "--namespace", name, status=2)

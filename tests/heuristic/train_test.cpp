@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <limits>
 #include <set>
+#include <thread>
 
 #include <gmock/gmock.h>
 
@@ -91,6 +92,28 @@ TEST(Trainer, CopesWithTheSmallestAndOddestLogs) {
     log.cases.push_back({m, {{0, 2.0 + static_cast<double>(log.cases.size())}, {1, 1}}});
     EXPECT_EQ(evaluate(train(log), log).top_1, 0) << m;
   }
+}
+
+TEST(Trainer, AnInfiniteFeatureVouchesOnlyForItself) {
+  const Log log{{"mm", 0, {}, {{"cap"}}},
+                {"a", "b"},
+                {{"10", {{0, 1}, {1, 2}}}, {"20", {{0, 1}, {1, 2}}}, {"inf", {{0, 2}, {1, 1}}}}};
+  const Model model = Model::from_bytes(train(log).to_bytes());
+  const auto is_sure = [&](double cap) {
+    return !model.rank(Context().add("cap", cap), log.choices, 1).doubt;
+  };
+  EXPECT_TRUE(is_sure(80));
+  EXPECT_FALSE(is_sure(81));
+  EXPECT_TRUE(is_sure(std::numeric_limits<double>::infinity()));
+  EXPECT_FALSE(is_sure(-std::numeric_limits<double>::infinity()));
+}
+
+TEST(Trainer, ComputesDerivedFeaturesOnTheCallersThread) {
+  const auto is_elsewhere = [caller = std::this_thread::get_id()](const Context&) {
+    return std::this_thread::get_id() != caller;
+  };
+  const Model model = train(log_by_size(2100), {.derived = {{"elsewhere", is_elsewhere}}});
+  EXPECT_THAT(model.data().inputs.back().codes, ElementsAre(Pair("False", 1)));
 }
 
 TEST(Evaluation, ScoresTheFirstTheFirstKAndTheBestSingleChoice) {

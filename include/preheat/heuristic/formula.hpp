@@ -39,12 +39,17 @@ struct Formula {
     return static_cast<double>(whole) == x ? static_cast<double>(whole & -whole) : 0;
   }
 
+  static double in_form(double x, Form form) {
+    if (form == Form::reciprocal) return x == 0 ? 0x1p62 : 1 / x;
+    return form == Form::plain ? x : alignment(x);
+  }
+
   static std::vector<double> terms_of(std::span<const double> inputs) {
     std::vector<double> all(1 + inputs.size() * forms, 1);
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       all[term(i, Form::plain)] = inputs[i];
-      all[term(i, Form::reciprocal)] = inputs[i] == 0 ? 0x1p62 : 1 / inputs[i];
-      all[term(i, Form::alignment)] = alignment(inputs[i]);
+      all[term(i, Form::reciprocal)] = in_form(inputs[i], Form::reciprocal);
+      all[term(i, Form::alignment)] = in_form(inputs[i], Form::alignment);
     }
     return all;
   }

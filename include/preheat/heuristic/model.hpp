@@ -34,13 +34,20 @@ class Model {
   /// A feature that the model reads, and the values of it that the model was trained on.
   struct Input {
     Column column{};
+    /// The range of a numerical feature's finite values. With none, `least` is above `most`.
     double least = 0;
     double most = 0;
-    std::map<std::string, std::uint32_t> codes{};  ///< The number that stands for each category.
+    /// The number that stands for each category. A numerical feature has `inf` and `-inf` here, if
+    /// it took those values.
+    std::map<std::string, std::uint32_t> codes{};
 
     /// The model trusts itself up to four times beyond its data.
     double least_trusted() const { return least > 0 ? least / 4 : least * 4; }
     double most_trusted() const { return most > 0 ? most * 4 : most / 4; }
+    bool trusts(double value) const {
+      return (value >= least_trusted() && value <= most_trusted()) ||
+             (std::isinf(value) && codes.contains(python_spelling(value)));
+    }
 
     template <class Archive>
     void serialize(Archive& archive, unsigned /*version*/) {
@@ -134,7 +141,7 @@ class Model {
       return 0;
     }
     const double value = feature->number;
-    if (std::isnan(value) || value < input.least_trusted() || value > input.most_trusted()) {
+    if (!input.trusts(value)) {
       doubt = fmt::format("{} = {} is far from its data, which run from {} to {}", name, value,
                           input.least, input.most);
     }

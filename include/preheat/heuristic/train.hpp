@@ -11,6 +11,7 @@ namespace preheat::heuristic {
 struct TrainOptions {
   /// Computed for each context, for the model to learn from. Who uses the model must then derive
   /// the same features. Products, ratios and alignments need not be here: the trainer finds them.
+  /// They are computed on the calling thread.
   std::vector<DerivedFeature> derived{};
   Progress progress{};
 };
