@@ -1,15 +1,20 @@
 """AutoHeuristic beside PyTorch's, and its trainer beside pandas with scikit-learn.
 
+Each command also runs on a made-up log of 2 million rows, beside one of 200,000.
+
 $PREHEAT_BENCH_DATA/heuristics holds real logs, as NAME.txt.xz, and score.py, which holds out a
 fifth of a log's contexts and grades the answers for them.
 """
 
 import json
 import os
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from time import perf_counter
 
+from made_up_log import write_log
 from report import PREHEAT, counters, output_of, peer, report, seconds_of
 
 HERE = Path(__file__).parent
@@ -20,6 +25,40 @@ BESIDE_PYTORCH = {
     "decide": ("decide for each held-out context in turn", "PyTorch's get_choice", 0.2),
     "construct_and_decide": ("make a heuristic and decide", "PyTorch's AutoHeuristic", None),
 }
+COMMANDS = [
+    "train LOG -o MODEL",
+    "evaluate LOG",
+    "evaluate MODEL LOG",
+    "predict MODEL LOG",
+    "show MODEL",
+    "install MODEL",
+    "codegen MODEL",
+]
+
+
+def seconds_and_memory(command: str, folder: Path) -> tuple[float, float]:
+    words = [str(PREHEAT), "--dir", "cache", "heuristic", *command.split()]
+    start = perf_counter()
+    process = subprocess.Popen(words, cwd=folder, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), words)
+    return perf_counter() - start, usage.ru_maxrss * 1024
+
+
+def grow_tenfold(scratch: Path) -> None:
+    small, large = scratch / "small", scratch / "large"
+    for folder, rows in (small, 200_000), (large, 2_000_000):
+        folder.mkdir()
+        write_log(folder / "LOG", rows)
+    for command in COMMANDS:
+        small_time, small_memory = seconds_and_memory(command, small)
+        large_time, large_memory = seconds_and_memory(command, large)
+        work = f"`heuristic {command}`, 2 million rows"
+        report(work, "200,000 rows", large_time, small_time, at_most=13)
+        # A child's peak counts this script's memory, which is more than a model alone takes.
+        if "LOG" in command:
+            report(f"{work}: memory", "200,000 rows", large_memory, small_memory, unit="B")
 
 
 def train_and_grade(data: Path, name: str, split: Path) -> None:
@@ -53,6 +92,7 @@ def compare_with_pytorch(scratch: Path, split: Path | None) -> None:
 
 
 def main(scratch: Path) -> None:
+    grow_tenfold(scratch)
     data = Path(os.environ.get("PREHEAT_BENCH_DATA", scratch)) / "heuristics"
     if not data.is_dir():
         print("skipping training and decisions: PREHEAT_BENCH_DATA has no logs", file=sys.stderr)
