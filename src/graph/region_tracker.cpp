@@ -4,8 +4,10 @@
 
 #include <boost/container_hash/hash.hpp>
 
+#include <preheat/core/log.hpp>
 #include <preheat/graph/region_tracker.hpp>
 #include <preheat/graph/regions/group_builder.hpp>
+#include <preheat/graph/regions/pair_sweep.hpp>
 #include <preheat/graph/regions/search.hpp>
 
 namespace preheat {
@@ -30,6 +32,11 @@ std::vector<RegionGroup> RegionTracker::identical_regions(const Graph& graph) co
   }();
   detail::Board board(graph, sightings);
   auto found = detail::RegionSearch(board).run();
+  detail::PairSweep(board).add_groups_to(found);
+  if (board.effort.has_run_out()) {
+    detail::log(detail::LogLevel::info,
+                "the search for regions reached its work limit; some repeats may remain");
+  }
   std::ranges::sort(found, std::greater(), [](const auto& regions) {
     const std::size_t saved = (regions.size() - 1) * regions.front().size();
     return std::pair(saved, -std::int64_t{regions.front().front()});

@@ -1,5 +1,6 @@
 #include <map>
 #include <memory>
+#include <random>
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
@@ -73,19 +74,48 @@ class Interpreter {
   std::vector<Cell> results_;
 };
 
+bool replacing_changes_no_value(const Graph& graph, std::span<const RegionGroup> groups) {
+  Interpreter plain(graph);
+  for (const NodeId id : graph.ids()) plain.evaluate(id);
+  Interpreter by_regions(graph);
+  by_regions.run(groups);
+  return by_regions.observe() == plain.observe();
+}
+
+/// A few operators, some of which write, on operands that are picked among the latest nodes.
+Graph tangle(std::size_t size) {
+  std::mt19937 random(1);
+  Graph graph;
+  std::vector<Value> all = {graph.add_input("", {})};
+  const auto recent = [&] {
+    return all[all.size() - 1 - random() % std::min<std::size_t>(all.size(), 8)];
+  };
+  while (all.size() < size) {
+    Node node{.target = "f", .args = {recent(), recent(), random() % 6}};
+    if (random() % 16 == 0) node.mutates = node.aliases = {node.args.front().node()};
+    all.emplace_back(graph.add(node));
+  }
+  graph.add_output(all);
+  return graph;
+}
+
+TEST(Regions, ALargeGraphOfSmallRepeatsSharesMostOfItsNodes) {
+  const Graph graph = tangle(40'000);
+  const std::vector<RegionGroup> groups = identical_regions(graph);
+  std::size_t saved = 0;
+  for (const RegionGroup& group : groups) saved += group.nodes_saved();
+  EXPECT_GT(saved, graph.size() * 2 / 3);
+  EXPECT_TRUE(replacing_changes_no_value(graph, groups));
+}
+
 TEST(Regions, ReplacingEachByItsBodyChangesNoValue) {
   std::size_t graphs = 0;
   std::size_t with_groups = 0;
   EXPECT_TRUE(rc::check([&](std::uint32_t first_seed) {
     for (std::uint32_t offset = 0; offset < 10; ++offset) {
       const Graph graph = RandomGraph(first_seed * 10 + offset).take();
-      Interpreter plain(graph);
-      for (const NodeId id : graph.ids()) plain.evaluate(id);
-
       const std::vector<RegionGroup> groups = identical_regions(graph);
-      Interpreter by_regions(graph);
-      by_regions.run(groups);
-      RC_ASSERT(by_regions.observe() == plain.observe());
+      RC_ASSERT(replacing_changes_no_value(graph, groups));
       ++graphs;
       with_groups += groups.empty() ? 0 : 1;
     }

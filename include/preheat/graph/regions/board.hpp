@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <utility>
@@ -68,6 +69,24 @@ struct Board {
     return std::ranges::any_of(dependencies.successors(member), [&](const auto& edge) {
       return !dependencies.is_hazard(edge) && squares[edge.node].owner != squares[member].owner;
     });
+  }
+
+  /// Brings what lies around these nodes into the CPU's cache. In a large graph they are far apart,
+  /// and only short loops such as these can wait for many at once. GCC would drop a call that
+  /// only prefetches, so this is inlined.
+  [[gnu::always_inline]] void fetch(std::span<const NodeIndex> nodes) const {
+    constexpr std::size_t fewest_to_gain = 256;
+    if (nodes.size() < fewest_to_gain) return;
+    for (const NodeIndex node : nodes) {
+      if (node == no_node) continue;
+      __builtin_prefetch(&squares[node]);
+      __builtin_prefetch(dependencies.predecessors(node).data());
+      __builtin_prefetch(dependencies.successors(node).data());
+    }
+    for (const NodeIndex node : nodes) {
+      if (node == no_node) continue;
+      for (const NodeIndex input : dependencies.inputs(node)) __builtin_prefetch(&squares[input]);
+    }
   }
 
   const Graph& graph;

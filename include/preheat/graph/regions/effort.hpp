@@ -13,6 +13,7 @@ class Effort {
 
   /// Begins a stage that may look at the whole graph this many times, and at a small one far more.
   void allow(std::size_t passes) {
+    ran_out_ = has_run_out();
     spent_ = 0;
     allowance_ = passes * graph_size_ + 2'500'000;
   }
@@ -22,11 +23,14 @@ class Effort {
   /// Whether there is time to weigh groups against each other before taking one.
   bool can_compare() const { return spent_ < allowance_; }
   bool is_exhausted() const { return spent_ >= 8 * allowance_; }
+  /// Whether this stage or an earlier one was cut short.
+  bool has_run_out() const { return ran_out_ || (allowance_ > 0 && is_exhausted()); }
 
  private:
   std::size_t graph_size_;
   std::size_t allowance_ = 0;
   std::size_t spent_ = 0;
+  bool ran_out_ = false;
 };
 
 }  // namespace preheat::detail

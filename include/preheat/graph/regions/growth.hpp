@@ -30,6 +30,20 @@ class Growth {
     grow();
   }
 
+  /// Grows only the regions that can take the `opening` step, and none if fewer than two can. They
+  /// cannot be narrowed further.
+  Growth(Board& board, std::span<const NodeIndex> seeds, const Step& opening)
+      : board_(board), regions_(board, seeds), frontier_(IsLater{opening.way}), can_narrow_(false) {
+    extend_frontier();
+    while (regions_.length() == 1) {
+      const std::vector<Obstacle> obstacles = regions_.offer(targets_of(opening), quorum());
+      if (supporters(obstacles) < quorum()) return;
+      if (regions_.length() == 1) regions_.drop(obstacles);
+    }
+    extend_frontier();
+    grow();
+  }
+
   Lockstep& regions() { return regions_; }
   const std::vector<Refusal>& refusals() const { return refusals_; }
 
@@ -96,6 +110,8 @@ class Growth {
     const NodeIndex guiding = step.target(board_, guide());
     if (guiding == no_node || guide().holds(guiding)) return;
     if (!step.follows_an_edge() && !belongs_here(guiding)) return;
+    const bool needs_all = !can_narrow_ || !step.follows_an_edge();
+    if (needs_all && !leads_to_one_key(step, guiding)) return;
 
     const std::vector<NodeIndex> targets = targets_of(step);
     const auto is_from_elsewhere = [&](NodeIndex node) {
@@ -108,7 +124,7 @@ class Growth {
     }
 
     const std::vector<Obstacle> obstacles =
-        regions_.offer(targets, step.follows_an_edge() ? quorum() : regions_.count());
+        regions_.offer(targets, needs_all ? regions_.count() : quorum());
     const auto obstacle =
         std::ranges::find_if(obstacles, [](auto o) { return o != Obstacle::none; });
     if (obstacle == obstacles.end()) {
@@ -117,11 +133,26 @@ class Growth {
       const std::size_t region = obstacle - obstacles.begin();
       refusals_.push_back(
           {targets[region] == no_node ? guiding : targets[region], region, *obstacle});
-      if (is_worth_a_loss(step, obstacles)) {
+      if (can_narrow_ && is_worth_a_loss(step, obstacles)) {
         const bool keeps_ends = region > 0 && obstacles.back() == Obstacle::none;
         stalled_.push_back({step, {supporters(obstacles), keeps_ends}});
       }
     }
+  }
+
+  /// Stops at the first region that differs from the guide, where an offer would visit them all.
+  bool leads_to_one_key(const Step& step, NodeIndex guiding) {
+    for (std::size_t region = 0; region < regions_.count(); ++region) {
+      board_.effort.spend(1);
+      const NodeIndex node = step.target(board_, regions_.drafts()[region]);
+      if (node != no_node && board_.squares[node].key == board_.squares[guiding].key) continue;
+      if (step.follows_an_edge()) {
+        refusals_.push_back(node == no_node ? Refusal{guiding, region, Obstacle::absent}
+                                            : Refusal{node, region, Obstacle::operation});
+      }
+      return false;
+    }
+    return true;
   }
 
   /// Whether to take a neighbor that no edge leads to. One that repeats at another rate than the
@@ -151,6 +182,7 @@ class Growth {
   Board& board_;
   Lockstep regions_;
   std::priority_queue<Step, std::vector<Step>, IsLater> frontier_;
+  bool can_narrow_ = true;
   std::vector<Stall> stalled_;
   std::vector<Refusal> refusals_;
 };

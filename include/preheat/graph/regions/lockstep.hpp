@@ -24,6 +24,9 @@ enum class Obstacle : std::uint8_t {
   cycle
 };
 
+/// The members of each region of a group, in the order that they were added.
+using FoundGroup = std::vector<std::vector<NodeIndex>>;
+
 inline std::size_t supporters(std::span<const Obstacle> obstacles) {
   return std::ranges::count(obstacles, Obstacle::none);
 }
@@ -37,6 +40,7 @@ class Lockstep {
   /// Begins a region at each seed. The seeds are free, and have one key.
   Lockstep(Board& board, std::span<const NodeIndex> seeds) : board_(board), inputs_(board) {
     drafts_.reserve(seeds.size());
+    board.fetch(seeds);
     for (const NodeIndex seed : seeds) drafts_.emplace_back(board, inputs_, seed);
     board.effort.spend(seeds.size() * (1 + board.dependencies.inputs(seeds.front()).size()));
   }
@@ -60,6 +64,7 @@ class Lockstep {
                       [&](std::size_t i) { return board_.squares[nodes[i]].key; });
     if (supporters(obstacles) < quorum) return obstacles;
 
+    board_.fetch(nodes);
     std::vector<std::uint32_t> ties;
     require_agreement(obstacles, Obstacle::wiring, [&](std::size_t i) -> const auto& {
       drafts_[i].describe_wiring(nodes[i], ties);
@@ -103,8 +108,8 @@ class Lockstep {
   }
 
   /// Takes the regions' nodes for good, and gives them. Nothing else may be called after this.
-  std::vector<std::vector<NodeIndex>> keep() {
-    std::vector<std::vector<NodeIndex>> regions;
+  FoundGroup keep() {
+    FoundGroup regions;
     regions.reserve(count());
     for (Draft& draft : drafts_) regions.push_back(std::move(draft).take_members());
     for (const NodeIndex member : regions.front()) {
@@ -137,11 +142,15 @@ class Lockstep {
     using Votes = std::map<std::decay_t<decltype(case_of(0))>, std::size_t>;
     Votes votes;
     std::vector<typename Votes::iterator> ballots(obstacles.size());
+    auto last = votes.end();
     for (std::size_t i = 0; i < obstacles.size(); ++i) {
       if (obstacles[i] != Obstacle::none) continue;
-      ballots[i] = votes.try_emplace(case_of(i)).first;
-      ++ballots[i]->second;
+      const auto& its_case = case_of(i);
+      if (last == votes.end() || last->first != its_case) last = votes.try_emplace(its_case).first;
+      ballots[i] = last;
+      ++last->second;
     }
+    if (votes.size() < 2) return;
     const auto usual = std::ranges::max_element(votes, {}, &Votes::value_type::second);
     for (std::size_t i = 0; i < obstacles.size(); ++i) {
       if (obstacles[i] == Obstacle::none && ballots[i] != usual) obstacles[i] = otherwise;

@@ -19,9 +19,6 @@ namespace preheat::detail {
 /// and so on. A group's worth is measured again only when it comes to the head of the queue.
 class RegionSearch {
  public:
-  /// The members of each region, in the order that they were added.
-  using Group = std::vector<std::vector<NodeIndex>>;
-
   explicit RegionSearch(Board& board)
       : board_(board), is_picked_(board.squares.size()), families_(board.free_nodes.size()) {
     for (NodeIndex node = 0; node < board.squares.size(); ++node) {
@@ -30,7 +27,7 @@ class RegionSearch {
     }
   }
 
-  std::vector<Group> run() && {
+  std::vector<FoundGroup> run() && {
     board_.effort.allow(32);
     survey();
     board_.effort.allow(8);
@@ -41,20 +38,22 @@ class RegionSearch {
       if (!has_usable_plan(families_[key])) make_plan(key);
 
       const Plan& plan = *families_[key].plan;
-      if (plan.worth == 0) continue;
+      if (plan.worth == 0 || plan.is_scattered(board_.free_nodes[key])) continue;
       const bool is_best = plan.worth >= promised || !board_.effort.can_compare();
       if (is_best && !take(plan)) continue;
       if (board_.effort.can_compare() || !is_best) enqueue(key, plan.worth);
-    }
-    if (board_.effort.is_exhausted()) {
-      log(LogLevel::info, "the search for regions reached its work limit; some repeats may remain");
     }
     return std::move(groups_);
   }
 
  private:
   struct Plan {
+    /// Whether the best that some nodes can seed is a pair, for a small part of them. To plan anew
+    /// for each such part would take more than linear time, so they are left to a `PairSweep`.
+    bool is_scattered(std::size_t nodes) const { return length == 2 && 3 * seeds.size() < nodes; }
+
     std::vector<NodeIndex> seeds{};
+    std::size_t length = 0;
     double worth = 0;
     std::size_t groups_before = 0;
   };
@@ -96,9 +95,25 @@ class RegionSearch {
   void make_plan(NodeKey key) {
     std::vector<NodeIndex>& nodes = families_[key].nodes;
     std::erase_if(nodes, [this](NodeIndex node) { return !is_free(node); });
-    const auto plan = std::make_shared<Plan>(Plan{.groups_before = groups_.size()});
-    families_[key].plan = plan;
+    families_[key].plan = samples_are_scattered(nodes)
+                              ? std::make_shared<Plan>(Plan{.groups_before = groups_.size()})
+                              : plan_for(nodes);
+  }
 
+  /// Spares a large family the cost of a plan that would only show it to be scattered.
+  bool samples_are_scattered(std::span<const NodeIndex> nodes) {
+    constexpr std::size_t samples = 4;
+    constexpr std::size_t sample_size = 512;
+    if (nodes.size() < 2 * samples * sample_size) return false;
+    for (std::size_t i = 0; i < samples; ++i) {
+      const std::size_t start = (nodes.size() - sample_size) * i / (samples - 1);
+      if (!plan_for(nodes.subspan(start, sample_size))->is_scattered(sample_size)) return false;
+    }
+    return true;
+  }
+
+  std::shared_ptr<Plan> plan_for(std::span<const NodeIndex> nodes) {
+    auto plan = std::make_shared<Plan>(Plan{.groups_before = groups_.size()});
     // Seeds that feed each other, as in a chain of equal nodes, leave each other no room.
     const std::vector<NodeIndex> spaced = spaced_out(nodes);
     const bool can_space = spaced.size() >= 2 && spaced.size() < nodes.size();
@@ -107,6 +122,7 @@ class RegionSearch {
     if (is_crowded ? 2 * plan->seeds.size() <= nodes.size() : can_space && plan->worth == 0) {
       improve(plan, spaced);
     }
+    return plan;
   }
 
   /// Whether few other nodes lie among these.
@@ -127,6 +143,7 @@ class RegionSearch {
       board_.effort.spend(regions.length());
       if (const double worth = worth_of(board_, regions); worth > plan->worth) {
         plan->worth = worth;
+        plan->length = regions.length();
         plan->seeds.resize(regions.count());
         std::ranges::transform(regions.drafts(), plan->seeds.begin(), &Draft::seed);
       }
@@ -171,7 +188,7 @@ class RegionSearch {
   std::vector<bool> is_picked_;
   std::vector<Family> families_;
   std::priority_queue<std::tuple<double, std::ptrdiff_t, NodeKey>> queue_;
-  std::vector<Group> groups_;
+  std::vector<FoundGroup> groups_;
 };
 
 }  // namespace preheat::detail
