@@ -3,11 +3,13 @@
 import gzip
 import json
 import os
+import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import perf_counter
 
-from report import counters, output_of, peer, report
+from report import PREHEAT, counters, output_of, peer, report
 
 WORK = {
     "fingerprint": "Fingerprint of",
@@ -22,6 +24,54 @@ def scaling() -> None:
         kind, size = name.split("/")
         work = f"{WORK[kind]} {int(size):,} nodes"
         report(work, "a tenth as many", run["ours"], run["beside"], at_most=13)
+
+
+def write_layers(path: Path, nodes: int) -> None:
+    """Layers of 25 weights and 25 calls, with lines about as long as those of a traced model."""
+    shape = dict(dtype="float32", shape=[8, 512, 4096], stride=[2097152, 4096, 1], device="cuda:0")
+    source = dict(file="transformers/models/llama/modeling_llama.py", line=254, ip=25)
+
+    def line(name: str, op: str, target: str, *inputs: str) -> str:
+        node = dict(name=name, op=op, target=target, args=[{"node": other} for other in inputs])
+        return json.dumps(dict(**node, out={"tensor": shape}, src=source, state="83051765")) + "\n"
+
+    layer = ""
+    for i in range(25):
+        weight, before = (
+            f"layers_THIS_weight_{i}",
+            f"hidden_THIS_{i - 1}" if i else "hidden_LAST_24",
+        )
+        layer += line(weight, "placeholder", weight)
+        layer += line(f"hidden_THIS_{i}", "call_function", f"torch.op{i}", before, weight)
+    with path.open("w") as file:
+        file.write(line("hidden_0_24", "placeholder", "x"))
+        for n in range(nodes // 50):
+            file.write(layer.replace("LAST", str(n)).replace("THIS", str(n + 1)))
+
+
+def seconds_and_memory(*arguments: str | Path) -> tuple[float, int]:
+    start = perf_counter()
+    process = subprocess.Popen([PREHEAT, *arguments], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != 0:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    return perf_counter() - start, usage.ru_maxrss << 10
+
+
+def command_line() -> None:
+    with TemporaryDirectory() as folder:
+        files = {nodes: Path(folder, f"{nodes}.jsonl") for nodes in (10_000, 100_000, 1_000_000)}
+        for nodes, path in files.items():
+            write_layers(path, nodes)
+        for command in "hash", "regions":
+            runs = {n: seconds_and_memory("graph", command, p, "--json") for n, p in files.items()}
+            for nodes in 100_000, 1_000_000:
+                work = f"`graph {command}` on a file of {nodes:,} nodes"
+                report(work, "a tenth as many", runs[nodes][0], runs[nodes // 10][0], at_most=13)
+            work = f"Peak memory of `graph {command}` on 1,000,000 nodes"
+            size = files[1_000_000].stat().st_size
+            report(work, "the file's size", runs[1_000_000][1], size, unit="B")
 
 
 def beside_pytorch(tracer: Path) -> None:
@@ -48,6 +98,7 @@ def beside_pytorch(tracer: Path) -> None:
 
 def main() -> None:
     scaling()
+    command_line()
     tracer = Path(os.environ.get("PREHEAT_BENCH_DATA", ""), "graphs/dump_graphs.py")
     if tracer.exists():
         beside_pytorch(tracer)

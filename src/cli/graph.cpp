@@ -18,19 +18,31 @@ const std::string& graph_argument(Command& command) {
 }
 
 Graph graph_in(const std::string& path) {
-  return parse_graph(entry_from_file("graph", path).content.view(), path == "-" ? "stdin" : path);
+  return parse_graph(entry_from_file("graph", path).content.view(), path == "-" ? "stdin" : path,
+                     progress_line("Reading"));
 }
 
-void print_groups_as_json(const Graph& graph, const std::vector<RegionGroup>& groups) {
+/// For each group, for each of its regions, the names of the nodes in one `part` of it.
+nlohmann::ordered_json node_names(const Graph& graph, const std::vector<RegionGroup>& groups,
+                                  std::vector<NodeId> Region::* part) {
   auto json = nlohmann::ordered_json::array();
   for (const RegionGroup& group : groups) {
     auto& regions = json.emplace_back();
     for (const Region& region : group.regions) {
-      auto& names = regions.emplace_back();
-      for (const NodeId id : region.nodes) names.push_back(graph[id].name);
+      auto& names = regions.emplace_back(nlohmann::ordered_json::array());
+      for (const NodeId id : region.*part) names.push_back(graph[id].name);
     }
   }
-  print_json({{"groups", std::move(json)}});
+  return json;
+}
+
+void print_groups_as_json(const Graph& graph, const std::vector<RegionGroup>& groups) {
+  auto fingerprints = nlohmann::ordered_json::array();
+  for (const RegionGroup& group : groups) fingerprints.push_back(fingerprint(group.body).hex());
+  print_json({{"groups", node_names(graph, groups, &Region::nodes)},
+              {"inputs", node_names(graph, groups, &Region::inputs)},
+              {"outputs", node_names(graph, groups, &Region::outputs)},
+              {"fingerprints", std::move(fingerprints)}});
 }
 
 void print_groups_as_table(const Graph& graph, const std::vector<RegionGroup>& groups) {

@@ -12,18 +12,24 @@ namespace {
 /// Calls `visit(line, number)` for each line that is not blank. A line ends in LF, CR LF or CR.
 template <class Visit>
 void for_each_graph_line(std::string_view text, Visit visit) {
-  for (std::size_t number = 1; !text.empty(); ++number) {
-    const auto* end = std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; });
-    const std::string_view line(text.begin(), end);
-    if (!detail::trim(line).empty()) visit(line, number);
-    text.remove_prefix(line.size());
-    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
+  const auto take_until = [](char end, std::string_view& rest) {
+    const std::string_view taken = rest.substr(0, rest.find(end));
+    rest.remove_prefix(std::min(taken.size() + 1, rest.size()));
+    return taken;
+  };
+  for (std::size_t number = 1; !text.empty();) {
+    std::string_view lines = take_until('\n', text);
+    do {
+      const std::string_view line = take_until('\r', lines);
+      if (!detail::trim(line).empty()) visit(line, number);
+      ++number;
+    } while (!lines.empty());
   }
 }
 
 }  // namespace
 
-Graph parse_graph(std::string_view text, std::string_view name) {
+Graph parse_graph(std::string_view text, std::string_view name, const Progress& progress) {
   const std::string shown = detail::quote_if_needed(name);
   if (text.starts_with("\x1f\x8b")) {
     throw Error(ErrorCode::wrong_format,
@@ -35,19 +41,22 @@ Graph parse_graph(std::string_view text, std::string_view name) {
   std::vector<std::size_t> line_of_node;
   for_each_graph_line(text, [&](std::string_view /*line*/, std::size_t number) {
     if (line_of_node.size() == limits::graph_nodes) {
-      throw Error(ErrorCode::limit_exceeded, "{}, line {}: a graph holds at most {} nodes", shown,
-                  number, detail::format_count(limits::graph_nodes));
+      throw Error(ErrorCode::limit_exceeded,
+                  "{}, line {}: a graph holds at most {} nodes; split it", shown, number,
+                  detail::format_count(limits::graph_nodes));
     }
     line_of_node.push_back(number);
   });
   if (line_of_node.empty()) throw Error(ErrorCode::wrong_format, "{} holds no nodes", shown);
 
   Graph graph;
-  detail::NodesByName nodes(line_of_node.size());
+  detail::JsonTreeParser parser;
+  detail::EarlierLines earlier;
+  earlier.nodes.reserve(line_of_node.size());
   for_each_graph_line(text, [&](std::string_view line, std::size_t number) {
     try {
-      const NodeId id = graph.add(detail::read_node(detail::JsonTree::parse(line), nodes));
-      const auto [named, is_new] = nodes.emplace(graph[id].name, id);
+      const NodeId id = graph.add(detail::read_node(parser.parse(line), earlier));
+      const auto [named, is_new] = earlier.nodes.emplace(graph[id].name, id);
       if (!is_new) {
         throw Error(ErrorCode::wrong_format, "the name {} is repeated from line {}",
                     detail::quote(named->first), line_of_node[index_of(named->second)]);
@@ -55,6 +64,7 @@ Graph parse_graph(std::string_view text, std::string_view name) {
     } catch (const Error& error) {
       throw Error(error.code(), "{}, line {}: {}", shown, number, error.what());
     }
+    if (progress) progress(graph.size(), line_of_node.size());
   });
   return graph;
 }

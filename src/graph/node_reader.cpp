@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <preheat/core/archive/kinds.hpp>
 
 namespace preheat::detail {
 namespace {
@@ -29,7 +33,7 @@ class JsonFields {
   /// Nothing if the member is absent or null.
   const JsonTree* find(std::string_view key) const {
     const auto found = std::ranges::find(object_.items, key, &JsonTree::key);
-    return found == object_.items.end() || found->is_null() ? nullptr : &*found;
+    return found == object_.items.end() || found->kind == JsonTree::Kind::null ? nullptr : &*found;
   }
 
   const JsonTree& operator[](std::string_view key) const {
@@ -42,9 +46,17 @@ class JsonFields {
   std::string_view what_;
 };
 
+void hash_json(const JsonTree& json, Sha256& hash) {
+  const std::array<std::uint64_t, 5> head = {static_cast<std::uint64_t>(json.kind),
+                                             static_cast<std::uint64_t>(json.number),
+                                             json.key.size(), json.text.size(), json.items.size()};
+  hash.update(bytes_of(head)).update(json.key).update(json.text);
+  for (const JsonTree& item : json.items) hash_json(item, hash);
+}
+
 class NodeReader {
  public:
-  explicit NodeReader(const NodesByName& earlier) : earlier_(earlier) {}
+  explicit NodeReader(EarlierLines& earlier) : earlier_(earlier) {}
 
   Node node(const JsonTree& json) const {
     const JsonFields fields(
@@ -57,7 +69,7 @@ class NodeReader {
       require(kwargs->kind == JsonTree::Kind::object, *kwargs, "an object");
       for (const JsonTree& item : kwargs->items) node.kwargs.emplace(item.key, value(item));
     }
-    if (const auto* out = fields.find("out")) node.out = value(*out);
+    if (const auto* out = fields.find("out")) node.out = result(*out);
     if (const auto* state = fields.find("state")) node.state = text(*state);
     if (const auto* mutates = fields.find("mutates")) node.mutates = references(*mutates);
     if (const auto* aliases = fields.find("aliases")) node.aliases = references(*aliases);
@@ -72,16 +84,14 @@ class NodeReader {
                 json.key.empty() ? "an item of a list" : quote(json.key), shape);
   }
 
-  static const Value& scalar(const JsonTree& json, Value::Kind kind, std::string_view shape) {
-    require(json.scalar.kind() == kind, json, shape);
-    return json.scalar;
+  static std::string_view view(const JsonTree& json) {
+    require(json.kind == JsonTree::Kind::string, json, "a string");
+    return json.text;
   }
 
-  static std::string text(const JsonTree& json) {
-    return std::string(scalar(json, Value::Kind::text, "a string").text());
-  }
+  static std::string text(const JsonTree& json) { return std::string(view(json)); }
 
-  static const std::vector<JsonTree>& items(const JsonTree& json) {
+  static std::span<const JsonTree> items(const JsonTree& json) {
     require(json.kind == JsonTree::Kind::array, json, "a list");
     return json.items;
   }
@@ -89,9 +99,9 @@ class NodeReader {
   static Op op(const JsonTree& json) {
     static constexpr std::array<std::string_view, 6> names = {
         "placeholder", "get_attr", "call_function", "call_method", "call_module", "output"};
-    const auto* found = std::ranges::find(names, text(json));
+    const auto* found = std::ranges::find(names, view(json));
     if (found == names.end()) {
-      throw Error(ErrorCode::wrong_format, "the op {} is none of {}", quote(text(json)),
+      throw Error(ErrorCode::wrong_format, "the op {} is none of {}", quote(json.text),
                   fmt::join(names, ", "));
     }
     return static_cast<Op>(found - names.begin());
@@ -101,7 +111,9 @@ class NodeReader {
     const JsonFields fields(json, "\"src\"", {"file", "line", "ip"});
     const auto number = [&](std::string_view key) {
       const JsonTree* found = fields.find(key);
-      return found ? scalar(*found, Value::Kind::integer, "an integer").integer() : 0;
+      if (!found) return std::int64_t{0};
+      require(found->kind == JsonTree::Kind::integer, *found, "an integer");
+      return found->number;
     };
     return {text(fields["file"]), number("line"), number("ip")};
   }
@@ -116,10 +128,9 @@ class NodeReader {
   }
 
   NodeId reference(const JsonTree& json) const {
-    const auto found = earlier_.find(text(json));
-    if (found == earlier_.end()) {
-      throw Error(ErrorCode::wrong_format, "no earlier line defines the node {}",
-                  quote(text(json)));
+    const auto found = earlier_.nodes.find(view(json));
+    if (found == earlier_.nodes.end()) {
+      throw Error(ErrorCode::wrong_format, "no earlier line defines the node {}", quote(json.text));
     }
     return found->second;
   }
@@ -137,16 +148,41 @@ class NodeReader {
     return all;
   }
 
+  Value result(const JsonTree& json) const {
+    Sha256 hash;
+    hash_json(json, hash);
+    const Digest digest = hash.finish();
+    const auto known = earlier_.results.find(digest);
+    if (known != earlier_.results.end()) return known->second;
+    return earlier_.results.emplace(digest, value(json)).first->second;
+  }
+
   Value value(const JsonTree& json) const {
-    if (json.kind == JsonTree::Kind::scalar) return json.scalar;
-    if (json.kind == JsonTree::Kind::array) return Value::list(values(json));
+    switch (json.kind) {
+      case JsonTree::Kind::null:
+        return {};
+      case JsonTree::Kind::boolean:
+        return json.number != 0;
+      case JsonTree::Kind::integer:
+        return json.number;
+      case JsonTree::Kind::big_integer:
+        return Value::big_integer(std::string(json.text));
+      case JsonTree::Kind::real:
+        return std::bit_cast<double>(json.number);
+      case JsonTree::Kind::string:
+        return text(json);
+      case JsonTree::Kind::array:
+        return Value::list(values(json));
+      case JsonTree::Kind::object:
+        break;
+    }
     if (std::ranges::count(json.items, "opaque", &JsonTree::key) > 0) return opaque(json);
     require(json.items.size() == 1, json, R"(a value: an object has one key, as in {"node": "x"})");
     return tagged(json.items.front());
   }
 
   Value tagged(const JsonTree& json) const {
-    const std::string& tag = json.key;
+    const std::string_view tag = json.key;
     if (tag == "node") return reference(json);
     if (tag == "tensor") return tensor(json);
     if (tag == "float") return real(json);
@@ -158,7 +194,7 @@ class NodeReader {
     if (tag == "layout") return Value::layout(text(json));
     if (tag == "memory_format") return Value::memory_format(text(json));
     if (tag == "ellipsis") {
-      require(json.scalar == true, json, "true");
+      require(json.kind == JsonTree::Kind::boolean && json.number != 0, json, "true");
       return Value::ellipsis();
     }
     if (tag == "slice") {
@@ -186,7 +222,8 @@ class NodeReader {
     if (const auto* stride = fields.find("stride")) meta.stride = values(*stride);
     if (const auto* device = fields.find("device")) meta.device = text(*device);
     if (const auto* grad = fields.find("requires_grad")) {
-      meta.requires_grad = scalar(*grad, Value::Kind::boolean, "true or false").boolean();
+      require(grad->kind == JsonTree::Kind::boolean, *grad, "true or false");
+      meta.requires_grad = grad->number != 0;
     }
     return meta;
   }
@@ -196,7 +233,7 @@ class NodeReader {
     const JsonTree* digest = fields.find("digest");
     if (!digest) return Value::opaque(text(fields["opaque"]));
 
-    const std::string hex = text(*digest);
+    const std::string_view hex = view(*digest);
     Digest parsed;
     bool valid = hex.size() == 2 * parsed.bytes.size();
     for (std::size_t i = 0; valid && i < parsed.bytes.size(); ++i) {
@@ -207,12 +244,12 @@ class NodeReader {
     return Value::opaque(text(fields["opaque"]), parsed);
   }
 
-  const NodesByName& earlier_;
+  EarlierLines& earlier_;
 };
 
 }  // namespace
 
-Node read_node(const JsonTree& line, const NodesByName& earlier) {
+Node read_node(const JsonTree& line, EarlierLines& earlier) {
   return NodeReader(earlier).node(line);
 }
 

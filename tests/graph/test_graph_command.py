@@ -54,6 +54,28 @@ def test_hash_goes_by_meaning_and_not_spelling(preheat):
     assert with_kwargs(a=2**70) != with_kwargs(a=2**70 + 1)
 
 
+def test_results_that_look_alike_stay_apart(preheat):
+    outs = [0, False, 0.0, "", [], [[]], [[], []], [[[]]], {"sym": "a"}, {"dtype": "a"}, 2**63]
+    texts = [text_of([node("a", "f", out=out), node("b", "f", out=outs[0])]) for out in outs]
+    texts += [text_of([node("a", "f", out=out), node("b", "f", out=out)]) for out in outs[1:]]
+    assert len({hash_of(preheat, text) for text in texts}) == len(texts)
+
+
+@pytest.mark.parametrize("wrap", [lambda v: [v], lambda v: {"tuple": [v]}], ids=["list", "tuple"])
+def test_a_value_may_nest_up_to_the_limit(preheat, wrap):
+    value = {"node": "x0"}
+    for _ in range(200):
+        value = wrap(value)
+    hash_of(preheat, text_of([X, node("y", "f", value)]))
+    text = text_of([X, node("y", "f", wrap(value))])
+    assert "line 2: a value is nested" in preheat("graph", "hash", "-", input=text, status=2).stderr
+
+
+def test_too_many_nodes_are_refused_before_any_is_read(preheat):
+    error = preheat("graph", "hash", "-", input="?\n" * 10_000_001, status=2).stderr
+    assert "line 10000001: a graph holds at most 10,000,000 nodes" in error
+
+
 def test_an_uncacheable_graph_has_no_hash(preheat):
     text = text_of([node("y", "f", {"opaque": "Callback"})])
     result = preheat("graph", "hash", "-", input=text, status=2)
@@ -66,7 +88,10 @@ def test_an_uncacheable_graph_has_no_hash(preheat):
     [
         ('{"name": "y", "op"', "bad JSON at column"),
         ("{} {}", "bad JSON at column"),
-        ('{"name": 1e999}', "number overflow"),
+        ('{"name": 1e999}', "beyond 1.79e308"),
+        pytest.param(node("y", "f", 10**309), "beyond 1.79e308", id="huge"),
+        (node("y", "f", float("nan")), '{"float": "nan"}'),
+        (node("y", "f", float("-inf")), '{"float": "inf"}'),
         ("[]", "must be a JSON object"),
         ('{"name": "y", "name": "z"}', 'the key "name" appears twice'),
         (json.dumps(node("y", "f")) + "\0", "NUL"),
@@ -116,8 +141,23 @@ def regions(preheat, nodes, *flags):
 
 def test_regions_as_json(preheat):
     groups = [[["s0", "x1"], ["s1", "x2"], ["s2", "x3"]]]
-    assert json.loads(regions(preheat, three_layers(), "--json")) == {"groups": groups}
-    assert json.loads(regions(preheat, [X], "--json")) == {"groups": []}
+    report = json.loads(regions(preheat, three_layers(), "--json"))
+    (fingerprint,) = report.pop("fingerprints")
+    assert f" {fingerprint[:16]} " in regions(preheat, three_layers())
+    assert report == {
+        "groups": groups,
+        "inputs": [[["x0"], ["x1"], ["x2"]]],
+        "outputs": [[["x1"], ["x2"], ["x3"]]],
+    }
+    assert json.loads(regions(preheat, [X], "--json")) == dict.fromkeys(
+        ("groups", "inputs", "outputs", "fingerprints"), []
+    )
+
+
+def test_a_region_with_no_inputs_or_outputs_has_empty_lists(preheat):
+    nodes = [node("a", "zeros"), node("b", "f", "a"), node("c", "zeros"), node("d", "f", "c")]
+    report = json.loads(regions(preheat, nodes, "--json"))
+    assert report["inputs"] == report["outputs"] == [[[], []]]
 
 
 def test_a_call_without_a_source_is_untracked_if_others_have_one(preheat):

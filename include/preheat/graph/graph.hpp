@@ -63,7 +63,7 @@ class Graph {
   /// graph, or writes or aliases one that is not among its inputs.
   NodeId add(Node node) {
     if (slots_.size() >= limits::graph_nodes) {
-      throw Error(ErrorCode::limit_exceeded, "a graph holds at most {} nodes",
+      throw Error(ErrorCode::limit_exceeded, "a graph holds at most {} nodes; split it",
                   detail::format_count(limits::graph_nodes));
     }
     const std::vector<NodeId> inputs = inputs_of(node);
@@ -122,7 +122,8 @@ class Graph {
     return ids;
   }
 
-  /// Stays valid as nodes are added. This and the next throw an `Error` if there is no such node.
+  /// Stays valid as nodes are added. This and the next throw an `Error` if there is no such
+  /// node.
   const Node& operator[](NodeId id) const { return nodes_[checked_index(id)]; }
 
   /// The nodes in a node's arguments, with repeats: those in `args` from left to right, then those
