@@ -31,6 +31,19 @@ TEST_F(Operators, AreRebuiltOnFirstUseWithNoTuning) {
   EXPECT_EQ(rebuilds, 1);
 }
 
+TEST_F(Operators, AskingForOneIsNoUseOfIt) {
+  cache.add({1}, gemm("a"));
+  const auto later = reopened();
+  EXPECT_TRUE(later->contains<Gemm>({1}));
+  EXPECT_FALSE(later->contains<Gemm>({2}));
+  const Counts counts = later->manager().stats(operator_artifacts).total();
+  EXPECT_EQ(counts.hits + counts.misses, 0U);
+  EXPECT_THAT(later->manager().serialize().info.keys(operator_artifacts), ElementsAre());
+
+  const ScopedVariable mode("PREHEAT_MODE", "refresh");
+  EXPECT_FALSE(reopened()->contains<Gemm>({1}));
+}
+
 TEST_F(Operators, BelongToOneDeviceHostAndVersion) {
   cache.add({1}, gemm("here"));
   const CapturedLog log;

@@ -77,12 +77,13 @@ class OperatorCache {
         find_or_build(id_of<Op>(config), [&] { return not_null(build()); }));
   }
 
-  /// Whether the operator is live or in the database. Rebuilds nothing.
+  /// Whether the operator is live or in the database. Rebuilds nothing, and is no use of the
+  /// entry: it counts no hit, adds nothing to the manager's list, and delays no eviction.
   template <Operator Op>
   bool contains(const Op::Config& config) {
     if (live_.find(id_of<Op>(config))) return true;
     const auto stored = key<Op>(config);
-    return stored && manager().get_entry(operator_artifacts, *stored);
+    return stored && database_.contains(*stored);
   }
 
   /// The operator's key in the database, as for `explain`. Nothing if its type is not registered.
