@@ -49,6 +49,18 @@ class Engines : public ::testing::Test {
   };
 };
 
+TEST_F(Engines, AKeyPastALimitIsRefusedBeforeTheBuild) {
+  const auto get = [&] { cache.get_or_build(graph, request, build); };
+  request.name.assign(limits::key_size - 65, 'n');  // A dash and 64 digits follow.
+  get();
+  request.name += 'n';
+  EXPECT_THAT(get, fails_with(ErrorCode::limit_exceeded, "64"));
+  request = sample_request();
+  request.settings["table"] = std::string(limits::key_fields_size, 't');
+  EXPECT_THAT(get, fails_with(ErrorCode::limit_exceeded, "fields"));
+  EXPECT_EQ(builds, 1);
+}
+
 TEST_F(Engines, AnotherProcessGetsAllThatWasInserted) {
   EXPECT_FALSE(cache.check(graph, request));
   EXPECT_TRUE(cache.insert(graph, request, sample_engine()));

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -56,10 +57,7 @@ class EngineCache {
 
   /// The engine as a `Store` holds it. The entry's content is the engine's own bytes.
   static Entry pack(const Key& key, const Engine& engine) {
-    OutArchive metadata;
-    metadata.save_binary(magic.data(), magic.size());
-    metadata << detail::EngineMetadata{engine};
-    return {.key = key, .content = engine.bytes, .metadata = std::move(metadata).take()};
+    return {key, engine.bytes, std::string(magic) + encode(detail::EngineMetadata{engine})};
   }
 
   /// The reverse of `pack`. Throws an `Error` if the entry is no engine, or a later release's.
