@@ -1,4 +1,5 @@
 #include <preheat/core/config.hpp>
+#include <preheat/remote/s3_address.hpp>
 
 #include "stores.hpp"
 #include "web_store.hpp"
@@ -15,20 +16,7 @@ std::optional<std::string> first_set(std::initializer_list<const char*> names) {
   return std::nullopt;
 }
 
-/// The URL of the bucket, ending in a slash.
-std::string bucket_of(const Url& url) {
-  if (!url.user.empty() || !url.password.empty() || url.port) {
-    url.refuse("must be s3://BUCKET/PREFIX; the AWS_ variables give the endpoint and the keys");
-  }
-  const auto text = first_set({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"});
-  if (!text) url.refuse("needs AWS_ENDPOINT_URL, such as https://s3.REGION.amazonaws.com");
-  const Url endpoint(*text, "AWS_ENDPOINT_URL");
-  if (endpoint.scheme != "http" && endpoint.scheme != "https") {
-    endpoint.refuse("must start with http:// or https://");
-  }
-  endpoint.expect_no_more_options();
-  return endpoint.folder() + url.host + '/';
-}
+std::optional<std::string> aws_region() { return first_set({"AWS_REGION", "AWS_DEFAULT_REGION"}); }
 
 HttpAccess aws_access(const Url& url) {
   const auto id = first_set({"AWS_ACCESS_KEY_ID"});
@@ -36,7 +24,7 @@ HttpAccess aws_access(const Url& url) {
   if (!id || !secret) url.refuse("needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
   // The key's ID and the region go into a header that libcurl writes.
   http_header("Authorization", *id, "AWS_ACCESS_KEY_ID");
-  const auto region = first_set({"AWS_REGION", "AWS_DEFAULT_REGION"}).value_or("us-east-1");
+  const auto region = aws_region().value_or("us-east-1");
   if (!std::ranges::all_of(region, is_unreserved)) {
     throw Error(ErrorCode::invalid_argument, "AWS_REGION={} is not a region", quote(region));
   }
@@ -111,7 +99,10 @@ class S3Store final : public WebStore {
   }
 
   std::string reason(const HttpResponse& response) const override {
-    return error_code(response).empty() ? "" : fmt::format(" {}", error_code(response));
+    const std::string_view code = error_code(response);
+    const bool is_elsewhere = response.status == 301 || code == "AuthorizationHeaderMalformed";
+    return fmt::format("{}{}{}", code.empty() ? "" : " ", code,
+                       is_elsewhere ? "; set AWS_REGION to the bucket's region" : "");
   }
 
   std::string bucket_;
@@ -122,7 +113,9 @@ class S3Store final : public WebStore {
 }  // namespace
 
 std::shared_ptr<Store> open_s3(Url& url) {
-  return std::make_shared<S3Store>(url, bucket_of(url), url.path.empty() ? "" : url.path + '/');
+  const std::string bucket =
+      bucket_address(url, first_set({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}), aws_region());
+  return std::make_shared<S3Store>(url, bucket, url.path.empty() ? "" : url.path + '/');
 }
 
 }  // namespace preheat::detail

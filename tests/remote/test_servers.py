@@ -82,7 +82,6 @@ def test_s3_takes_temporary_credentials(minio, preheat):
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"AWS_ENDPOINT_URL": None}, "needs AWS_ENDPOINT_URL"),
         ({"AWS_SECRET_ACCESS_KEY": None}, "needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"),
         ({"AWS_REGION": "eu:1"}, "is not a region"),
         ({"AWS_SESSION_TOKEN": f"{SECRET}\nHost: x"}, "AWS_SESSION_TOKEN must be one line"),

@@ -128,6 +128,7 @@ def test_a_flood_is_cut_off_and_rests_the_tier(scheme, start, options, words, fa
         ("http", page(200, "<html>Please sign in</html>"), "sent a bad value"),
         ("http", page(502, f"<html>Bearer {SECRET}</html>"), "HTTP 502"),
         ("http", page(301).replace(b"\r\n", b"\r\nLocation: /moved\r\n", 1), "HTTP 301"),
+        ("s3", page(301, "<Code>PermanentRedirect</Code>"), "Redirect; set AWS_REGION"),
         ("s3", page(404, "<html>Not found</html>"), "HTTP 404"),
         ("s3", page(400, f"<Code>ExpiredToken</Code><Token-0>{SECRET}</Token-0>"), "ExpiredToken"),
     ],
