@@ -9,16 +9,25 @@
 namespace preheat {
 namespace {
 
-void keep_fetched(detail::Tiers& tiers, ArtifactType type,
-                  std::vector<std::optional<Entry>> fetched) {
-  // Each entry of a put keeps a file open.
-  constexpr std::size_t most_in_a_put = 32;
+using Fetched = std::vector<std::optional<Entry>>;
+
+void keep_fetched(detail::Tiers& tiers, ArtifactType type, Fetched fetched) {
   std::vector<Entry> entries;
   for (auto& entry : fetched) {
     if (entry) entries.push_back(std::move(*entry));
-    if (entries.size() == most_in_a_put) tiers.put_many(type, std::exchange(entries, {}));
   }
   if (!entries.empty()) tiers.put_many(type, entries);
+}
+
+/// How many keys to ask for next. Only the last batch tells how large their entries may be.
+std::size_t batch_after(const Fetched& last) {
+  constexpr std::size_t most_keys = 64;
+  constexpr std::size_t growth = 8;
+  constexpr std::uint64_t usual_bytes = 16 << 20;
+  std::uint64_t bytes = 1;
+  for (const auto& entry : last) bytes += entry ? entry->content.size() : 0;
+  return std::clamp<std::uint64_t>(usual_bytes * last.size() / bytes, 1,
+                                   std::min(most_keys, growth * last.size()));
 }
 
 /// Copies entries from the remote to this machine. While one lane stores, another fetches.
@@ -26,13 +35,16 @@ void fetch(detail::Tiers& tiers, detail::RemoteTier& remote, ArtifactType type,
            std::span<const Key> keys) {
   // Enough to keep the network and the disk both busy, and few enough to spare the server.
   constexpr std::size_t most_lanes = 4;
-  // A batch is in memory all at once.
-  const std::size_t batch = type == ArtifactType::engine ? 1 : 64;
   std::atomic<std::size_t> next = 0;
-  detail::parallel_for(std::min(most_lanes, (keys.size() + batch - 1) / batch), [&](std::size_t) {
+  detail::parallel_for(std::min(most_lanes, keys.size()), [&](std::size_t /*lane*/) {
+    std::size_t batch = 1;
     for (std::size_t at = 0; (at = next.fetch_add(batch)) < keys.size();) {
-      const auto some = keys.subspan(at, std::min(batch, keys.size() - at));
-      keep_fetched(tiers, type, remote.find_many(type, some));
+      for (const std::size_t end = std::min(at + batch, keys.size()); at < end;) {
+        Fetched fetched = remote.find_some(type, keys.subspan(at, std::min(batch, end - at)));
+        at += fetched.size();
+        batch = batch_after(fetched);
+        keep_fetched(tiers, type, std::move(fetched));
+      }
     }
   });
 }

@@ -172,7 +172,7 @@ std::vector<HttpResponse> HttpClient::send(std::span<const HttpRequest> requests
   auto session = pool_.take();
   if (!session) session = std::make_unique<Session>();
 
-  Deadline deadline(*link_);
+  Deadline deadline(*link_, requests.size());
   std::vector<HttpResponse> responses(requests.size());
   std::list<Transfer> flying;
   for (std::size_t next = 0; next < requests.size() || !flying.empty();) {

@@ -5,6 +5,7 @@
 #include <curl/curl.h>
 
 #include <preheat/core/error.hpp>
+#include <preheat/core/made_once.hpp>
 
 namespace preheat::detail {
 
@@ -34,8 +35,7 @@ class Libcurl {
  public:
   /// Throws an `Error` if libcurl is not installed.
   static const Libcurl& get() {
-    static const Libcurl instance;
-    return instance;
+    return made_once([] { return new Libcurl; });
   }
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name

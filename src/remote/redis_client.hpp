@@ -32,7 +32,7 @@ class RedisClient {
 
   /// A reply for each command, or up to the first that is an error.
   std::vector<RedisReply> attempt(const RedisPipeline& commands) {
-    Deadline deadline(*link_);
+    Deadline deadline(*link_, commands.size());
     auto connection = pool_.take();
     while (connection && !connection->is_open()) connection = pool_.take();
     if (!connection) connection = connect(deadline);

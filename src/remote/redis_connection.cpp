@@ -8,20 +8,22 @@
 #include <new>
 #include <system_error>
 
+#include <preheat/core/made_once.hpp>
+
 namespace preheat::detail {
 namespace {
 
 /// hiredis sets memory aside for as many elements as an array claims, before any has arrived.
 void refuse_huge_arrays(redisReader& reader) {
-  static const redisReplyObjectFunctions usual = *reader.fn;
-  static redisReplyObjectFunctions bounded = [] {
-    redisReplyObjectFunctions functions = usual;
-    functions.createArray = [](const redisReadTask* task, auto count) -> void* {
+  static constinit redisReplyObjectFunctions usual{};
+  static constinit redisReplyObjectFunctions bounded{};
+  reader.fn = &made_once([&] {
+    bounded = usual = *reader.fn;
+    bounded.createArray = [](const redisReadTask* task, auto count) -> void* {
       return count <= 1 << 20 ? usual.createArray(task, count) : nullptr;
     };
-    return functions;
-  }();
-  reader.fn = &bounded;
+    return &bounded;
+  });
 }
 
 }  // namespace

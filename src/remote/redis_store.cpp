@@ -23,7 +23,12 @@ class RedisStore final : public ServerStore {
   bool offers_leases() const override { return true; }
 
   std::unique_ptr<Lease> try_lease(ArtifactType type, const Key& key) override {
-    return RedisLease::try_take(client_, prefix_ + name_of(type, key) + ":lease", lease_term_);
+    const auto complain = [this, type, key](std::string_view cause) {
+      unrenewed_.warn("cannot renew the lease on {} {}, so another host may compile it too: {}",
+                      type, quote(key.text()), cause);
+    };
+    return RedisLease::try_take(client_, prefix_ + name_of(type, key) + ":lease", lease_term_,
+                                complain);
   }
 
  private:
@@ -86,6 +91,7 @@ class RedisStore final : public ServerStore {
   std::string prefix_;
   std::optional<std::chrono::milliseconds> expiry_;
   std::chrono::milliseconds lease_term_;
+  WarnOnce unrenewed_;
 };
 
 }  // namespace

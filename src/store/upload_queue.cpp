@@ -1,3 +1,4 @@
+#include <atomic>
 #include <cstdlib>
 #include <deque>
 #include <mutex>
@@ -8,6 +9,7 @@
 
 #include <preheat/core/background_thread.hpp>
 #include <preheat/core/log.hpp>
+#include <preheat/core/made_once.hpp>
 #include <preheat/core/mutex.hpp>
 #include <preheat/core/parallel.hpp>
 #include <preheat/store/upload_queue.hpp>
@@ -20,7 +22,7 @@ class UploadQueue::State : public std::enable_shared_from_this<State> {
   explicit State(Options options) : options_(std::move(options)) {}
 
   bool push(Upload upload) {
-    if (!enrolled_.exchange(true)) finish_at_exit(weak_from_this());
+    if (!enrolled_.exchange(true)) Enrolled::all().add(weak_from_this());
     std::unique_ptr<std::jthread> finished;
     const auto lock = lock_own();
     if (is_closed_ || bytes_ + upload.bytes > options_.most_bytes) return false;
@@ -38,13 +40,14 @@ class UploadQueue::State : public std::enable_shared_from_this<State> {
   }
 
   bool flush(std::chrono::milliseconds patience) {
-    return wait_until(patience, [&] { return is_idle(); });
+    wait_until(patience, [&] { return is_idle() || is_put_off_; });
+    return is_idle();
   }
 
   /// Leaves no thread behind, since the libraries that an upload uses are about to be torn down.
   void finish() {
     is_closed_ = true;
-    if (!flush(options_.final_wait)) {
+    if (!wait_until(options_.final_wait, [&] { return is_idle(); })) {
       warn("gave up on {} of the uploads to the remote after {} ms; PREHEAT_UPLOAD_WAIT sets that",
            drop_waiting() + 1, options_.final_wait.count());
       wait_until(std::chrono::milliseconds::max(), [&] {
@@ -59,26 +62,35 @@ class UploadQueue::State : public std::enable_shared_from_this<State> {
   }
 
  private:
-  /// Exit handlers run in reverse order, so this one comes before those of the libraries that the
-  /// store has loaded by now.
-  static void finish_at_exit(std::weak_ptr<State> state) {
-    struct Enrolled {
-      Mutex mutex;
-      std::vector<std::weak_ptr<State>> states;
-    };
-    static auto* const all = new Enrolled;
-    [[maybe_unused]] static const int registered = std::atexit([] {
-      std::unique_lock lock(all->mutex);
-      const auto states = all->states;
+  /// The queues that the program's exit finishes.
+  struct Enrolled {
+    /// Exit handlers run in reverse order, so ours comes before those of the libraries that the
+    /// store has loaded by now.
+    static Enrolled& all() {
+      return made_once([] {
+        std::atexit([] { all().finish(); });
+        return new Enrolled;
+      });
+    }
+
+    void add(std::weak_ptr<State> state) {
+      const std::scoped_lock lock(mutex);
+      std::erase_if(states, [](const auto& each) { return each.expired(); });
+      states.push_back(std::move(state));
+    }
+
+    void finish() {
+      std::unique_lock lock(mutex);
+      const auto copies = states;
       lock.unlock();
-      for (const auto& enrolled : states) {
-        if (const auto alive = enrolled.lock()) alive->finish();
+      for (const auto& each : copies) {
+        if (const auto alive = each.lock()) alive->finish();
       }
-    });
-    const std::scoped_lock lock(all->mutex);
-    std::erase_if(all->states, [](const auto& enrolled) { return enrolled.expired(); });
-    all->states.push_back(std::move(state));
-  }
+    }
+
+    Mutex mutex;
+    std::vector<std::weak_ptr<State>> states;
+  };
 
   /// Locks the queue. In a forked child, first leaves the parent's uploads to the parent.
   std::unique_lock<Mutex> lock_own() {
@@ -88,12 +100,27 @@ class UploadQueue::State : public std::enable_shared_from_this<State> {
       waiting_.clear();
       bytes_ = 0;
       working_ = false;
+      is_put_off_ = false;
     }
     return lock;
   }
 
   void work() {
-    while (const auto upload = pop()) upload->run();
+    constexpr std::chrono::milliseconds longest_pause(50);
+    while (const auto upload = pop()) {
+      const auto is_over = [&] {
+        is_put_off_ = false;
+        if (upload->run()) return true;
+        if (is_closed_) {
+          log(LogLevel::info, "{} of the uploads stay local, since the remote is resting",
+              drop_waiting() + 1);
+          return true;
+        }
+        is_put_off_ = true;
+        return false;
+      };
+      wait_until(std::chrono::milliseconds::max(), is_over, longest_pause);
+    }
   }
 
   std::optional<Upload> pop() {
@@ -122,6 +149,7 @@ class UploadQueue::State : public std::enable_shared_from_this<State> {
   Options options_;
   std::atomic<bool> enrolled_ = false;
   std::atomic<bool> is_closed_ = false;
+  std::atomic<bool> is_put_off_ = false;
   Mutex mutex_;
   std::deque<Upload> waiting_;
   std::uint64_t bytes_ = 0;

@@ -3,6 +3,7 @@
 #include <preheat/remote/remote.hpp>
 
 #include "support/child.hpp"
+#include "support/matchers.hpp"
 #include "support/store_contract.hpp"
 
 namespace preheat::testing {
@@ -55,10 +56,17 @@ TEST_F(OnServer, ABatchComesBackInOrder) {
   EXPECT_TRUE(store->get_many(type, {}).empty());
 }
 
-TEST_F(OnServer, ALargeValueComesBackWhole) {
+TEST_F(OnServer, ALargeValueComesBackWholeButNotManyAtOnce) {
   const Entry large{"large", random_bytes(12 << 20)};
   EXPECT_TRUE(store->put(type, large));
   EXPECT_EQ(store->get(type, "large")->content, large.content);
+
+  store->put(type, {"compressible", std::string(12 << 20, 'x')});
+  for (const char* key : {"large", "compressible"}) {
+    EXPECT_THAT([&] { store->get_many(type, std::vector<Key>(6, key)); },
+                fails_with(ErrorCode::limit_exceeded, "over 64"));
+  }
+  EXPECT_TRUE(store->remove(type, "compressible"));
 }
 
 TEST_F(OnServer, AForkedChildLeavesItsParentsConnectionAlone) {

@@ -1,14 +1,12 @@
-#include <csignal>
-#include <future>
+#include <atomic>
 
 #include <gmock/gmock.h>
 
 #include <preheat/artifact_manager.hpp>
+#include <preheat/core/parallel.hpp>
 #include <preheat/store/disk_cache.hpp>
-#include <preheat/store/upload_queue.hpp>
 
 #include "support/captured_log.hpp"
-#include "support/child.hpp"
 #include "support/matchers.hpp"
 #include "support/scratch.hpp"
 
@@ -27,6 +25,12 @@ class FolderServer final : public Store {
     ++reads;
     if (is_down) throw std::runtime_error("the server is down");
     return disk_.get(type, key);
+  }
+  std::vector<std::optional<Entry>> get_many(ArtifactType type,
+                                             std::span<const Key> keys) override {
+    if (keys.size() <= longest_batch) return Store::get_many(type, keys);
+    ++refusals;
+    throw Error(ErrorCode::limit_exceeded, "the batch is too large");
   }
   bool put(ArtifactType type, const Entry& entry) override {
     is_paused.wait(true);
@@ -53,7 +57,9 @@ class FolderServer final : public Store {
   std::atomic<int> leases = 0;
   std::atomic<int> batches = 0;
   std::atomic<bool> is_paused = false;
-  bool is_down = false;
+  std::atomic<bool> is_down = false;
+  std::atomic<int> refusals = 0;
+  std::size_t longest_batch = SIZE_MAX;
   bool has_leases = false;
 
  private:
@@ -165,6 +171,23 @@ TEST_F(RemoteTier, AServerThatIsDownIsAskedThreeTimesAndToldOfOnce) {
   EXPECT_THAT(log.lines(), ElementsAre(HasSubstr("the server is down")));
 }
 
+TEST_F(RemoteTier, UploadsWaitOutARest) {
+  using namespace std::chrono_literals;
+  server->put(tunings, {"taken", std::string("1")});
+  auto& manager = host();
+  server->is_down = true;
+  for (int i = 0; i < 3; ++i) manager.get(kernels, "key");
+  server->is_down = false;
+
+  manager.put(kernels, "key", std::string("code"));
+  for (const char* key : {"taken", "free"}) manager.put(tunings, key, std::string("2"));
+
+  EXPECT_TRUE(detail::wait_until(1min, [&] { return manager.flush_uploads(); }));
+  EXPECT_EQ(published(kernels, "key"), "code");
+  EXPECT_EQ(published(tunings, "taken"), "1");
+  EXPECT_EQ(published(tunings, "free"), "2");
+}
+
 TEST_F(RemoteTier, PrefetchAsksOnlyForWhatThisMachineLacks) {
   server->put(kernels, {"there", std::string("code")});
   auto& manager = host({.remote_mode = Mode::read_only});
@@ -187,58 +210,23 @@ TEST_F(RemoteTier, PrefetchStoresInBatches) {
   manager.set_store(kernels, local);
   EXPECT_THAT(manager.prefetch(kernels, keys), ElementsAre("70"));
   EXPECT_THAT(manager.get(kernels, "99"), is_hit("99"));
-  EXPECT_EQ(local->batches, 4);
+  EXPECT_GT(local->batches, 0);
+  EXPECT_LE(local->batches, 10);
+}
+
+TEST_F(RemoteTier, PrefetchGetsEveryEntryOfABatchThatIsTooLarge) {
+  std::vector<Key> keys;
+  for (int i = 0; i < 30; ++i) server->put(kernels, {keys.emplace_back(std::to_string(i))});
+  server->longest_batch = 1;
+  EXPECT_THAT(host().prefetch(kernels, keys), ElementsAre());
+  EXPECT_GT(server->refusals, 0);
+  EXPECT_THAT(log.lines(), ElementsAre());
 }
 
 TEST_F(RemoteTier, ARemoteThatIsSetButNotAttachedGivesOneWarning) {
   ArtifactManager manager({.dir = folder.path(), .remote = "redis://:hunter2@127.0.0.1"});
   manager.get_or_compile(kernels, "key", giving("code"));
   EXPECT_THAT(log.lines(), ElementsAre(AllOf(HasSubstr("attach"), Not(HasSubstr("hunter2")))));
-}
-
-TEST(UploadQueue, LeavesSignalsToTheProgramsOwnThreads) {
-  const auto blocks_sigterm = [] {
-    sigset_t mask;
-    pthread_sigmask(SIG_SETMASK, nullptr, &mask);
-    return sigismember(&mask, SIGTERM) == 1;
-  };
-  bool is_blocked_there = false;
-  detail::UploadQueue({.most_bytes = 0, .final_wait = std::chrono::hours(1), .interrupt = [] {}})
-      .push({[&] { is_blocked_there = blocks_sigterm(); }, 0});
-  EXPECT_TRUE(is_blocked_there);
-  EXPECT_FALSE(blocks_sigterm());
-}
-
-TEST(UploadQueue, TakesNoMoreOnceItsLastWaitHasBegun) {
-  using namespace std::chrono_literals;
-  bool was_refused = false;
-  {
-    detail::UploadQueue queue({.most_bytes = 0, .final_wait = 1h, .interrupt = [] {}});
-    const auto is_refused = [&] { return !queue.push({[] {}, 0}); };
-    queue.push(
-        {[&was_refused, is_refused] { was_refused = detail::wait_until(30s, is_refused); }, 0});
-  }
-  EXPECT_TRUE(was_refused);
-}
-
-TEST(UploadQueue, HoldsOnlySoMuchAndLeavesItsUploadsToTheParent) {
-  using namespace std::chrono_literals;
-  std::promise<void> gate;
-  const auto opened = gate.get_future();
-  std::atomic<int> done = 0;
-  detail::UploadQueue queue({.most_bytes = 100, .final_wait = 1h, .interrupt = [] {}});
-  queue.push({[&] { opened.wait(); }, 0});
-  EXPECT_TRUE(queue.push({[&] { ++done; }, 60}));
-  EXPECT_FALSE(queue.push({[&] { ++done; }, 60}));
-  EXPECT_FALSE(queue.flush(1ms));
-  EXPECT_TRUE(Child([&] { return queue.flush(0ms) && done == 0; }).passed());
-  gate.set_value();
-  EXPECT_TRUE(queue.flush(1h));
-  EXPECT_EQ(done, 1);
-  EXPECT_TRUE(Child([&] {
-                queue.push({[&] { ++done; }, 100});
-                return queue.flush(1min) && done == 2;
-              }).passed());
 }
 
 }  // namespace

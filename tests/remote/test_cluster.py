@@ -43,7 +43,20 @@ def test_a_holder_keeps_its_lease_for_many_terms(redis, rank):
     waiter = rank(on(redis), "compile", 1)
     time.sleep(2)
     assert holder.finish().results == waiter.finish().results
-    assert waiter.compiled == []
+    assert waiter.compiled == holder.warnings == []
+
+
+@pytest.mark.parametrize(
+    ("trouble", "words"), [("FLUSHALL", "lapsed"), ("ACL SETUSER default -eval", "NOPERM")]
+)
+def test_a_lease_that_cannot_be_renewed_is_told_of_once(redis, rank, trouble, words):
+    holder = rank(on(redis, "lease=1s"), "compile", 1, pause=-1)
+    holder.next_line()
+    redis(*trouble.split())
+    first = holder.process.stderr.readline()
+    assert "cannot renew the lease on inductor" in first and words in first
+    time.sleep(0.4)
+    assert holder.finish().warnings == []
 
 
 def test_a_stalled_holder_leaves_its_successors_lease_alone(redis, rank):

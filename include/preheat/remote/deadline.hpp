@@ -1,38 +1,25 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <chrono>
 #include <cstdint>
-#include <string>
 
-#include <preheat/core/error.hpp>
+#include <preheat/remote/link.hpp>
 
 namespace preheat::detail {
 
-/// What all calls to one server share.
-struct Link {
-  /// For messages. Holds no secret.
-  std::string name;
-  std::chrono::milliseconds timeout;
-  std::uint64_t max_value_size;
-  std::atomic<std::uint64_t> interruptions = 0;
-
-  [[noreturn]] void fail(std::string_view fault) const {
-    throw Error(ErrorCode::io, "{} {}", name, fault);
-  }
-};
-
 /// When to give up on a call. Bytes that move put it off, so that a large value has the time that
-/// it needs, and a reply that only trickles has not.
+/// it needs, and a reply that only trickles has not. A batch is also given up once it is too large.
 class Deadline {
  public:
-  explicit Deadline(const Link& link) : link_(&link), interruptions_(link.interruptions) {}
+  Deadline(const Link& link, std::size_t requests)
+      : link_(&link), requests_(requests), interruptions_(link.interruptions) {}
 
   void moved(std::uint64_t bytes) {
     constexpr std::chrono::microseconds per_byte(4);
     // Time in hand covers a server that is still writing an upload to its disk.
     constexpr std::chrono::seconds most_in_hand(10);
+    bytes_ += bytes;
     due_ = std::min(due_ + per_byte * static_cast<std::int64_t>(bytes),
                     Clock::now() + link_->timeout + most_in_hand);
   }
@@ -42,6 +29,7 @@ class Deadline {
 
   /// How many milliseconds to wait before asking again. Throws an `Error` once the time is up.
   int next_wait() const {
+    link_->check_batch(requests_, bytes_);
     if (link_->interruptions != interruptions_) link_->fail("was still busy when time ran out");
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(due_ - Clock::now());
     if (left.count() <= 0) {
@@ -54,6 +42,8 @@ class Deadline {
   using Clock = std::chrono::steady_clock;
 
   const Link* link_;
+  std::size_t requests_;
+  std::uint64_t bytes_ = 0;
   std::uint64_t interruptions_;
   Clock::time_point due_ = Clock::now() + link_->timeout;
 };

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <preheat/core/log.hpp>
-#include <preheat/remote/deadline.hpp>
+#include <preheat/remote/link.hpp>
 #include <preheat/remote/url.hpp>
 #include <preheat/remote/value_format.hpp>
 #include <preheat/store/store.hpp>
@@ -29,14 +29,17 @@ class ServerStore : public Store {
     }
   }
 
+  /// Throws `ErrorCode::limit_exceeded` if several entries are together too large to hold.
   std::vector<std::optional<Entry>> get_many(ArtifactType type, std::span<const Key> keys) final {
     std::vector<std::string> names;
     names.reserve(keys.size());
     for (const Key& key : keys) names.push_back(name_of(type, key));
     const auto values = read(names);
     std::vector<std::optional<Entry>> entries(keys.size());
+    std::uint64_t decoded_size = 0;
     for (std::size_t i = 0; i < keys.size(); ++i) {
       if (values[i]) unless_damaged([&] { entries[i] = decode_value(*values[i], type, keys[i]); });
+      if (entries[i]) link_.check_batch(keys.size(), decoded_size += entries[i]->content.size());
     }
     return entries;
   }

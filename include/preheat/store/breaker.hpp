@@ -45,6 +45,12 @@ class Breaker {
     outage_.rest_end = end + outage_.rest;
   }
 
+  /// Whether `admits` would say no.
+  bool rests(Clock::time_point now) {
+    const std::scoped_lock lock(mutex_);
+    return now < outage_.rest_end;
+  }
+
   /// Whether the last call failed.
   bool is_failing() {
     const std::scoped_lock lock(mutex_);

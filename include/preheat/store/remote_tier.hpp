@@ -39,10 +39,20 @@ class RemoteTier {
     return entry;
   }
 
-  /// A result for each key.
-  std::vector<std::optional<Entry>> find_many(ArtifactType type, std::span<const Key> keys) {
-    auto entries = ask(type, [&] { return store_->get_many(type, keys); });
-    return std::move(entries).value_or(std::vector<std::optional<Entry>>(keys.size()));
+  /// A result for each key, or for the first alone if the store finds the batch too large.
+  std::vector<std::optional<Entry>> find_some(ArtifactType type, std::span<const Key> keys) {
+    auto found = ask(type, [&] {
+      try {
+        return store_->get_many(type, keys);
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::limit_exceeded || keys.size() == 1) throw;
+        keys = keys.first(1);
+        return store_->get_many(type, keys);
+      }
+    });
+    auto entries = std::move(found).value_or(std::vector<std::optional<Entry>>());
+    entries.resize(keys.size());
+    return entries;
   }
 
   /// After a miss, waits until another host has published the entry, or `lease` is this caller's.
@@ -76,26 +86,17 @@ class RemoteTier {
     return entry;
   }
 
-  /// Uploads the entry now. Returns whether the store took it.
+  /// Uploads the entry now, or queues it if the tier rests. Returns whether the store took it.
   bool publish(ArtifactType type, const Entry& entry) {
-    if (!writes_) return false;
-    const auto taken = tell(type, [&] { return store_->put(type, entry); });
-    if (taken == false) {
-      note_too_large(type, entry);
-      // What the entry should have replaced must not be served in its stead.
-      tell(type, [&] { return store_->remove(type, entry.key); });
-    }
-    return taken == true;
+    return writes_ && !queued_for_rest(type, entry) && replace(type, entry);
   }
 
   /// Uploads the entry now, unless there is one that `accept` takes. That one then takes its
   /// place. Returns whether `entry` is what all hosts will get.
   bool agree_on(ArtifactType type, Entry& entry, const Accept& accept) {
-    if (!writes_) return false;
-    // With no reads, the mode is `refresh`, which is the way to replace a result.
-    if (reads_) {
-      const auto result = tell(type, [&] { return store_->put_if_absent(type, entry); });
-      if (result == PutResult::declined) note_too_large(type, entry);
+    if (!writes_ || queued_for_rest(type, entry)) return false;
+    if (first_wins(type)) {
+      const auto result = offer(type, entry);
       if (result != PutResult::already_there) return result == PutResult::stored;
       const auto first = ask(type, [&] { return store_->get_many(type, {&entry.key, 1}).at(0); });
       if (!first) return false;
@@ -104,7 +105,7 @@ class RemoteTier {
         return true;
       }
     }
-    return publish(type, entry);
+    return replace(type, entry);
   }
 
   /// Queues the upload. The entry is read back from `local` when its time comes, or else copied:
@@ -119,7 +120,7 @@ class RemoteTier {
       held = {entry.key, Bytes::copy_of(entry.content.view()),
               Bytes::copy_of(entry.metadata.view()), entry.compile_time};
     }
-    if (!uploads_.push({[=, this] { upload(type, held, local); }, bytes})) {
+    if (!uploads_.push({[=, this] { return upload(type, held, local); }, bytes})) {
       queue_full_.warn("the queue of uploads has no room for {} {}, which stays local", type,
                        quote(entry.key.text()));
     }
@@ -130,11 +131,49 @@ class RemoteTier {
  private:
   static constexpr std::uint64_t most_queued_bytes = 256 << 20;
 
-  void upload(ArtifactType type, const Entry& held, Store* local) noexcept try {
-    if (const auto entry = local ? local->peek(type, held.key) : held) publish(type, *entry);
+  /// With no reads, the mode is `refresh`, which is the way to replace a tuning result.
+  bool first_wins(ArtifactType type) const { return type == ArtifactType::autotune && reads_; }
+
+  bool replace(ArtifactType type, const Entry& entry) {
+    const auto taken = tell(type, [&] { return store_->put(type, entry); });
+    if (taken == false) {
+      note_too_large(type, entry);
+      // What the entry should have replaced must not be served in its stead.
+      tell(type, [&] { return store_->remove(type, entry.key); });
+    }
+    return taken == true;
+  }
+
+  std::optional<PutResult> offer(ArtifactType type, const Entry& entry) {
+    const auto result = tell(type, [&] { return store_->put_if_absent(type, entry); });
+    if (result == PutResult::declined) note_too_large(type, entry);
+    return result;
+  }
+
+  bool queued_for_rest(ArtifactType type, const Entry& entry) {
+    if (!writes_rest()) return false;
+    publish_later(type, entry, nullptr);
+    return true;
+  }
+
+  /// Returns false if the upload must wait for the end of a rest.
+  bool upload(ArtifactType type, const Entry& held, Store* local) noexcept try {
+    if (writes_rest()) return false;
+    const auto entry = local ? local->peek(type, held.key) : held;
+    if (entry && first_wins(type)) {
+      offer(type, *entry);
+    } else if (entry) {
+      replace(type, *entry);
+    }
+    return true;
   } catch (const std::exception& error) {
     log(LogLevel::debug, "nothing to upload: {}", error.what());
+    return true;
   }
+
+  /// A full server still serves hits, so writes rest on their own, unless lookups fail too.
+  Breaker& write_breaker() { return lookups_.is_failing() ? lookups_ : changes_; }
+  bool writes_rest() { return write_breaker().rests(Breaker::Clock::now()); }
 
   /// What a read returns; nothing if it fails or is not made.
   template <class Call>
@@ -142,11 +181,10 @@ class RemoteTier {
     return through(lookups_, type, call);
   }
 
-  /// The same for a write. A full server still serves hits, so writes rest on their own, unless
-  /// lookups fail too.
+  /// The same for a write.
   template <class Call>
   std::optional<std::invoke_result_t<Call>> tell(ArtifactType type, Call call) {
-    return through(lookups_.is_failing() ? lookups_ : changes_, type, call);
+    return through(write_breaker(), type, call);
   }
 
   template <class Call>

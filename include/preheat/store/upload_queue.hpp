@@ -10,12 +10,14 @@ namespace preheat::detail {
 /// Uploads that a thread runs in order, off the compile's path.
 /// A forked child starts with none.
 ///
-/// The queue's end, or the program's if that comes first, waits for them within a time limit.
+/// The queue's end, or the program's if that comes first, waits for them within a time limit. It
+/// drops those that are still put off.
 class UploadQueue {
  public:
   struct Upload {
-    std::function<void()> run;  ///< Must not throw.
-    std::uint64_t bytes;        ///< The memory that it holds while it waits.
+    /// Returns false to be put off, with all behind it, and called again soon. Must not throw.
+    std::function<bool()> run;
+    std::uint64_t bytes;  ///< The memory that it holds while it waits.
   };
 
   struct Options {
@@ -33,7 +35,7 @@ class UploadQueue {
   /// Returns false if there is no room, or that last wait has begun. Never waits.
   bool push(Upload upload);
 
-  /// Returns false if uploads remain after `patience`.
+  /// Returns false if uploads remain after `patience`, and at once if they are put off.
   bool flush(std::chrono::milliseconds patience);
 
  private:
