@@ -101,6 +101,31 @@ def compare_memory(scratch: Path) -> None:
         report(name, "400 MB", large[work], small[work], unit="B", at_most=1.5)
 
 
+def seconds_for_folder(files: int, scratch: Path) -> dict[str, float]:
+    """For files of 4 kB, ten to a folder, as Triton keeps them."""
+    folder, bundle = scratch / f"in{files}", scratch / f"bundle{files}"
+    for i in range(files):
+        path = folder / str(i // 10) / f"kernel.{i % 10}"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(os.urandom(2000).hex())
+    run = "env", f"TMPDIR={scratch}", PREHEAT, "run", "--bundle", bundle
+    adds_a_file = "sh", "-c", 'echo code > "$TRITON_CACHE_DIR/new"'
+    return {
+        "pack": seconds_to_run(PREHEAT, "pack", folder, "-o", bundle),
+        "unpack": seconds_to_run(PREHEAT, "unpack", bundle, "-o", scratch / f"out{files}"),
+        "run": seconds_to_run(*run, "--", "true"),
+        "run --update": seconds_to_run(*run, "--update", "--", *adds_a_file),
+    }
+
+
+def compare_tenfold() -> None:
+    # Some disks take far longer to delete a file than preheat does to write it.
+    with TemporaryDirectory(dir="/dev/shm") as scratch:
+        small, large = (seconds_for_folder(files, Path(scratch)) for files in (6000, 60_000))
+    for work in small:
+        report(f"preheat {work}, 60,000 files on tmpfs", "6,000 files", large[work], small[work])
+
+
 def main() -> None:
     parts: list[Callable[[Path], None]] = [compare_at_scale, compare_memory]
     if data := os.environ.get("PREHEAT_BENCH_DATA"):
@@ -110,6 +135,7 @@ def main() -> None:
     for part in parts:
         with TemporaryDirectory() as scratch:
             part(Path(scratch))
+    compare_tenfold()
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 #include "command.hpp"
 #include "output.hpp"
+#include "stopping.hpp"
 
 namespace preheat::cli {
 namespace {
@@ -12,7 +13,11 @@ void define_unpack(Command& command) {
   command.examples({"preheat unpack kernels.preheat -o ~/.triton/cache"});
   command.action([&, &config = command.config()] {
     const Bundle bundle(path, Trust(Settings::from(config).trust));
-    const Unpacked result = unpack(bundle, folder, {.progress = progress_line("Unpacking")});
+    Unpacked result;
+    // A file that replaces another has a name of its own for a moment, which a kill would leave.
+    stop_cleanly([&] {
+      result = unpack(bundle, folder, {.progress = stoppable(progress_line("Unpacking"))});
+    });
     fmt::print("Unpacked {}, to {}\n", result.files.summary(), folder);
     return result.for_other_hosts ? miss_or_failed_check : success;
   });

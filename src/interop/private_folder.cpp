@@ -8,6 +8,7 @@
 #include <preheat/core/config.hpp>
 #include <preheat/core/log.hpp>
 #include <preheat/core/mutex.hpp>
+#include <preheat/core/parallel.hpp>
 #include <preheat/interop/private_folder.hpp>
 
 #include "../core/system_call.hpp"
@@ -18,11 +19,20 @@ namespace {
 constexpr std::string_view private_folder_prefix = "preheat-run-";
 constexpr std::string_view owner_lock_name = "owner.lock";
 
+/// The program's exit waits for this, and a cache may have tens of thousands of files.
+void remove_on_all_cores(const std::filesystem::path& path) {
+  if (is_directory(symlink_status(path))) {
+    const std::vector<std::string> names = list_folder(path);
+    parallel_for(names.size(), [&](std::size_t i) { remove_all(path / names[i]); });
+  }
+  remove_all(path);
+}
+
 /// The lock goes last, so that a removal that is cut short is finished by a later sweep.
 void remove_private_folder(const std::filesystem::path& folder) noexcept {
   try {
     for (const std::string& name : list_folder(folder)) {
-      if (name != owner_lock_name) std::filesystem::remove_all(folder / name);
+      if (name != owner_lock_name) remove_on_all_cores(folder / name);
     }
     std::filesystem::remove_all(folder);
   } catch (const std::exception& error) {

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include <preheat/core/file.hpp>
+#include <preheat/interop/file_names.hpp>
 #include <preheat/interop/shared_object.hpp>
 
 namespace preheat::detail {

@@ -63,6 +63,7 @@ def test_tritons_paths_are_rewritten_and_leave_no_trace_in_the_bundle(preheat, t
 def test_a_group_that_triton_could_not_read_is_carried_as_it_is(preheat):
     deep = b'{"child_paths": {}, "x": ' + b"[" * 100_000 + b"]" * 100_000 + b"}"
     contents = [b"", b"{", b"[]", b'{"child_paths": 1}', b'{"child_paths": {"a": 1}}', deep]
+    contents += [b'{"child_paths": {"a": "/past/the/limit"}}'.ljust((256 << 10) + 1)]
     groups = {f"K/__grp__{i}.json": content for i, content in enumerate(contents)}
     assert carry(preheat, groups) == groups
 

@@ -136,3 +136,18 @@ def test_a_triton_cache_hits_after_pack_and_unpack(preheat, triton_app, tmp_path
 
     assert run_on('a "new" plâce') == warm
     assert run_on("moved by hand")["compiled"] == 3
+
+
+def test_the_kernels_that_inductor_keeps_for_a_gpu_hit_under_run(preheat, triton_app, tmp_path):
+    # Inductor makes this choice of folder itself, when it compiles for GPU 0.
+    env = fresh_machine(tmp_path) | {"TRITON_CACHE_DIR": tmp_path / "made/triton/0"}
+    warm = run_directly(triton_app, env) | {"compiled": 0}
+    (tmp_path / "made/fxgraph").mkdir()
+    (tmp_path / "made/fxgraph/graph").touch()
+    preheat("pack", "made", "-o", "b")
+    preheat("unpack", "b", "-o", "out")
+    shutil.rmtree(tmp_path / "made")
+
+    under_run = preheat("run", "--bundle", "b", "--", *triton_app, env=fresh_machine(tmp_path))
+    assert json.loads(under_run.stdout) == warm
+    assert run_directly(triton_app, env | {"TRITON_CACHE_DIR": tmp_path / "out/triton/0"}) == warm

@@ -1,5 +1,6 @@
 """`preheat run`, with shell commands in the place of compilers."""
 
+import fcntl
 import json
 import os
 import pty
@@ -7,6 +8,7 @@ import random
 import resource
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -18,6 +20,18 @@ OTHER_CPU = {"ATEN_CPU_CAPABILITY": "avx2"}
 def compiles(name, content="code", tool="TORCHINDUCTOR"):
     path = f'"${tool}_CACHE_DIR/{name}"'
     return f'mkdir -p "$(dirname {path})"; echo {content} > {path}'
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def heeding(number):
+    """A shell starts its background jobs, and so perhaps these tests, with SIGINT ignored."""
+    return lambda: signal.signal(number, signal.SIG_DFL)
 
 
 class Runner:
@@ -67,6 +81,16 @@ def test_the_folder_is_private_and_the_precompiled_header_is_off_unless_asked_fo
     assert run(script, env=asked).stdout.split() == ["700", "1"]
 
 
+def test_the_precompiled_header_is_on_for_files_that_were_made_with_it(run, preheat):
+    name = "TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS"
+    (preheat.folder / "made/fxgraph").mkdir(parents=True)
+    (preheat.folder / "made/fxgraph/graph").touch()
+    for made_with, expected in (None, "1\n"), (0, "0\n"):
+        preheat("pack", "made", "-o", run.bundle, env={name: made_with})
+        result = run(f"echo ${name}")
+        assert (result.stdout, result.stderr) == (expected, "")
+
+
 def test_streams_arguments_and_status_pass_through(run, preheat):
     assert run("cat; exit 7", input="in", status=7).stdout == "in"
     echo = "printf", "%s|", "a b", "--update", "--", ""
@@ -74,16 +98,40 @@ def test_streams_arguments_and_status_pass_through(run, preheat):
     assert "cannot run" in preheat("run", "--bundle", "b", "--", "./absent", status=127).stderr
     preheat("run", "--bundle", "b", "--", run.tmp, status=126)
     preheat("run", "--bundle", "b", status=2)
+    assert "path is empty" in preheat("run", "--bundle", "", "--update", "--", "true").stderr
 
 
 @pytest.mark.parametrize("name", ["INT", "TERM", "HUP", "USR1"])
 def test_a_signal_reaches_the_command(run, name):
     script = f"trap 'exit 9' {name}; echo ready; while :; do sleep 0.01; done"
     number = signal.Signals[f"SIG{name}"]
-    with run.start(script, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as process:
+    with run.start(script, preexec_fn=heeding(number)) as process:
         process.send_signal(number)
         assert process.wait(60) == 9
     assert os.listdir(run.tmp) == []
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_while_it_unpacks_leaves_nothing_and_starts_no_command(run, preheat, number):
+    run(compiles("a"), "--update")
+    words = "run", "--bundle", "/dev/stdin", "--", "echo", "ran"
+    with preheat.start(*words, text=False, preexec_fn=heeding(number)) as process:
+        wait_for(lambda: os.listdir(run.tmp))
+        process.send_signal(number)
+        assert process.communicate(run.bundle.read_bytes(), 60) == (b"", b"")
+    assert process.returncode == -number and os.listdir(run.tmp) == []
+
+
+def test_a_signal_while_it_updates_leaves_nothing_and_changes_nothing(run, preheat):
+    with open(preheat.folder / ".preheat-model.preheat.lock", "w") as turn:
+        fcntl.lockf(turn, fcntl.LOCK_EX)
+        script = f"{compiles('a')}; echo ready"
+        with run.start(script, "--update", preexec_fn=heeding(signal.SIGINT)) as process:
+            files = Path(f"/proc/{process.pid}/fd")
+            wait_for(lambda: turn.name in subprocess.getoutput(f"ls -l {files}"))
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == -signal.SIGINT
+    assert not run.bundle.exists() and os.listdir(run.tmp) == []
 
 
 def test_preheat_dies_as_its_command_did_and_updates_nothing(run):
@@ -145,6 +193,36 @@ def test_a_bad_bundle_gets_one_line_and_a_cold_run_and_is_never_overwritten(run,
         before = run.bundle.read_bytes()
         assert "no update" in run(compiles("b"), "--update", env=env).stderr
         assert run.bundle.read_bytes() == before
+
+
+def test_a_named_pipe_is_not_waited_for_but_a_shells_pipe_is_read(run, preheat):
+    run(compiles("a"), "--update")
+    words = "run", "--bundle", "/dev/stdin", "--update", "--", "sh", "-c"
+    piped = preheat(*words, f"{LIST}; {compiles('b')}", input=run.bundle.read_bytes(), text=False)
+    assert piped.stdout == b"inductor/a:code\n" and b"not a regular file" in piped.stderr
+
+    run.bundle.unlink()
+    os.mkfifo(run.bundle)
+    assert "running cold: model.preheat is not a regular file" in run("true", timeout=60).stderr
+    refresh = {"PREHEAT_MODE": "refresh"}
+    assert "not a regular file" in run(compiles("a"), "--update", env=refresh, timeout=60).stderr
+
+
+def test_an_update_makes_the_file_that_a_link_names(run, preheat):
+    run.bundle.symlink_to("shared files/modèle")
+    run(compiles("a"), "--update")
+    assert run.bundle.is_symlink() and os.listdir(preheat.folder / "shared files") == ["modèle"]
+    assert run.files() == ["inductor/a:code"]
+
+
+def test_no_malformed_variable_stops_the_command(run):
+    run(compiles("a"), "--update")
+    names = "MAX_SIZE", "MAX_SIZE_ENGINE", "COMPILE_WAIT", "UPLOAD_WAIT", "REMOTE", "REMOTE_MODE"
+    unaffected = run(LIST, env={f"PREHEAT_{name}": "lots" for name in names})
+    assert (unaffected.stdout, unaffected.stderr) == ("inductor/a:code\n", "")
+
+    cold = run("echo ran", env={"PREHEAT_MODE": "lots"})
+    assert cold.stdout == "ran\n" and "running cold: PREHEAT_MODE" in cold.stderr
 
 
 def test_the_command_runs_even_with_no_room_for_the_folder(run):
@@ -348,6 +426,39 @@ def test_a_secret_stops_the_update(run):
 
     assert "TORCH_API_KEY" in result.stderr and "made-up" not in result.stderr
     assert not run.bundle.exists()
+
+
+def test_a_required_update_that_cannot_be_made_fails_the_job(run):
+    leaks = compiles("graph", "$TORCH_API_KEY")
+    refused = run(leaks, "--require-update", env={"TORCH_API_KEY": "made-up"}, status=2)
+    assert "is not updated" in refused.stderr and os.listdir(run.tmp) == []
+
+    run("exit 7", "--require-update", status=7)
+    assert "added 1 file" in run(compiles("a"), "--require-update").stderr
+    assert run("true", "--require-update").stderr == ""
+
+    read_only = {"PREHEAT_MODE": "read-only"}
+    assert run("echo ran", "--require-update", env=read_only, status=2).stdout == ""
+    run.bundle.write_text("notes")
+    assert run("echo ran", "--require-update", status=2).stdout == ""
+
+
+def test_the_kernels_in_a_packed_inductor_folder_go_where_inductor_looks(run, preheat):
+    for name in ("fxgraph/graph", "triton/0/A/k.cubin", "triton/1/A/k.cubin", "triton/1/B/k.cubin"):
+        path = preheat.folder / "made" / name
+        path.parent.mkdir(parents=True)
+        path.write_text("code\n")
+    preheat("pack", "made", "-o", run.bundle)
+
+    assert run.files(env=OTHER_CPU) == ["triton/A/k.cubin:code", "triton/B/k.cubin:code"]
+    assert "added" not in run("true", "--update").stderr
+    run(compiles("A/k.cubin", "new", tool="TRITON"), "--update")
+    assert run.files()[1:] == ["triton/A/k.cubin:new", "triton/B/k.cubin:code"]
+
+
+def test_a_folder_that_the_command_keeps_for_each_rank_stays_in_its_place(run):
+    run(f"{compiles('fxgraph/graph')}; {compiles('0/A/k.cubin', tool='TRITON')}", "--update")
+    assert run.files() == ["inductor/fxgraph/graph:code", "triton/0/A/k.cubin:code"]
 
 
 @pytest.mark.parametrize(

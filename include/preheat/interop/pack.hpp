@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,21 +31,12 @@ inline FileTally pack(const std::filesystem::path& folder, const std::filesystem
   const ToolFolder cache(folder);
   std::error_code unrelated;
   const std::string output = std::filesystem::relative(absolute(bundle), folder, unrelated);
-  const std::string class_id = options.host_class ? options.host_class->id() : "";
-
-  std::vector<BundleItem> items;
-  bool uses_class = false;
+  std::vector<const ToolFile*> files;
   for (const ToolFile& file : cache.files()) {
-    if (file.path == output) continue;
-    const bool is_bound = options.host_class && file.depends_on_host;
-    items.push_back(cache.item(file, is_bound ? class_id : any_host_id));
-    uses_class |= is_bound;
+    if (file.path != output) files.push_back(&file);
   }
-  if (uses_class) {
-    const auto setup =
-        cache.has_inductor_files() ? inductor_setup(whole_environment()) : InductorSetup();
-    items.push_back(host_item(*options.host_class, setup));
-  }
+  const auto items =
+      cache.items(files, options.host_class, [] { return inductor_setup(whole_environment()); });
 
   CacheInfo info = save_bundle(bundle, items, options.save);
   const auto& packed = info.artifacts[packed_file_type];

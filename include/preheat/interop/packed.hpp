@@ -82,6 +82,13 @@ inline BundleItem host_item(const HostClass& host_class, const InductorSetup& se
           }};
 }
 
+inline void require_packed_folder(const Bundle& bundle) {
+  if (bundle.artifacts().empty() || !bundle.artifacts(packed_file_type).empty()) return;
+  throw Error(ErrorCode::wrong_format,
+              "{} holds artifacts and no cache folder; use it with preheat load or preheat convert",
+              bundle.name());
+}
+
 /// Rows of a bundle, by their paths in a folder.
 using PackedFiles = std::map<std::string, const BundledArtifact*>;
 

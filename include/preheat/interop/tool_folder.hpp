@@ -2,15 +2,16 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <filesystem>
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include <preheat/core/file.hpp>
 #include <preheat/core/log.hpp>
-#include <preheat/core/staged_file.hpp>
+#include <preheat/interop/file_names.hpp>
 #include <preheat/interop/packed.hpp>
 #include <preheat/interop/secrets.hpp>
 #include <preheat/interop/shared_object.hpp>
@@ -43,7 +44,6 @@ class ToolFolder {
   }
 
   const std::vector<ToolFile>& files() const noexcept { return files_; }
-  bool has_inductor_files() const noexcept { return has_inductor_files_; }
 
   /// The file's content as a bundle holds it, with no trace of where the folder is. Nothing if the
   /// file is gone.
@@ -54,8 +54,28 @@ class ToolFolder {
     return is_triton_group(file.path) ? relocate_triton_group(content, "") : content;
   }
 
-  /// Files `file` under the class. Reading the item throws if it holds a secret. The item refers
-  /// to this object and to `file`.
+  /// Some of `files()` as a bundle's items, with a record of the class if any is filed under it.
+  /// With no class, all serve any host. `setup` is called only if Inductor's files need it.
+  ///
+  /// The items refer to this object. Reading one throws if it holds a secret.
+  std::vector<BundleItem> items(const std::vector<const ToolFile*>& some,
+                                const std::optional<HostClass>& host_class,
+                                const std::function<InductorSetup()>& setup) const {
+    const std::string class_id = host_class ? host_class->id() : "";
+    std::vector<BundleItem> result;
+    bool uses_class = false;
+    for (const ToolFile* file : some) {
+      const bool is_bound = host_class && file->depends_on_host;
+      result.push_back(item(*file, is_bound ? class_id : any_host_id));
+      uses_class |= is_bound;
+    }
+    if (uses_class) {
+      result.push_back(host_item(*host_class, has_inductor_files_ ? setup() : InductorSetup()));
+    }
+    return result;
+  }
+
+ private:
   BundleItem item(const ToolFile& file, std::string_view class_id) const {
     const Key key = PackedKey{class_id, file.path}.text();
     const auto read_entry = [this, &file, key]() -> std::optional<Entry> {
@@ -66,27 +86,6 @@ class ToolFolder {
       return Entry{.key = key, .content = *content, .metadata = Bytes(mark, nullptr)};
     };
     return {.type = packed_file_type, .key = key, .size = file.size, .read = read_entry};
-  }
-
- private:
-  static bool is_scratch_folder(std::string_view name) {
-    return name == "locks" || name == "__pycache__" || name.starts_with("tmp.");
-  }
-
-  static bool is_scratch_file(std::string_view name) {
-    return name == "lock" || name.ends_with(".lock") || name.ends_with(".tmp") ||
-           name.starts_with("tmp.pid_") || name.starts_with(".nfs") ||
-           name.starts_with(StagedFile::name_prefix);
-  }
-
-  static bool is_inductor_file(const std::string& path) {
-    const std::string rooted = "/" + path;
-    const auto under = [&](const char* folder) { return rooted.find(folder) != std::string::npos; };
-    // Generated code is named by a hash of 52 letters, as in `wd/cwd...cmv.main.cpp`.
-    const std::string_view name = std::string_view(path).substr(path.rfind('/') + 1);
-    const bool is_code = name.starts_with('c') && name.find('.') == 52 &&
-                         under(fmt::format("/{}/{}", name.substr(1, 2), name).c_str());
-    return is_code || under("/fxgraph/") || under("/aotautograd/") || path.starts_with("inductor/");
   }
 
   std::string place_of(std::string_view path) const { return fmt::format("{}/{}", root_, path); }

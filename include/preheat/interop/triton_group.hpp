@@ -6,12 +6,8 @@
 
 namespace preheat::detail {
 
-/// Whether this is the file in which Triton lists one kernel's other files, by absolute path.
-inline bool is_triton_group(std::string_view path) {
-  return path.substr(path.rfind('/') + 1).starts_with("__grp__") && path.ends_with(".json");
-}
-
-/// The group, with each path's folder replaced by `prefix`. Anything else comes back unchanged.
+/// One of Triton's `__grp__*.json` files, with each path's folder replaced by `prefix`. Anything
+/// else comes back unchanged.
 Bytes relocate_triton_group(const Bytes& group, std::string_view prefix);
 
 }  // namespace preheat::detail

@@ -8,19 +8,29 @@
 #include <preheat/core/error.hpp>
 #include <preheat/core/lock_file.hpp>
 #include <preheat/core/log.hpp>
+#include <preheat/core/parallel.hpp>
+#include <preheat/core/progress.hpp>
 
 namespace preheat::detail {
 
 /// The turn to read a file and replace it. The lock is a file beside it, gone when the turn ends.
 class UpdateLock {
  public:
-  explicit UpdateLock(const std::filesystem::path& target) {
+  /// `progress` is told of no progress during a wait, so that it can end the wait by throwing.
+  UpdateLock(const std::filesystem::path& path, const Progress& progress)
+      : target_(through_links(path)),
+        path_(target_.parent_path() /
+              fmt::format(".preheat-{}.lock", target_.filename().string())) {
     constexpr std::chrono::minutes patience{30};
-    const auto resolved = weakly_canonical(absolute(target));
-    path_ = resolved.parent_path() / fmt::format(".preheat-{}.lock", resolved.filename().string());
     // The holder before us may have removed the file that we waited on.
     do {
-      const File::Lock result = file_.emplace(path_).lock(0, patience);
+      file_.emplace(path_);
+      auto result = File::Lock::busy;
+      wait_until(patience, [&] {
+        result = file_->lock(0);
+        if (result == File::Lock::busy && progress) progress(0, 1);
+        return result != File::Lock::busy;
+      });
       if (result == File::Lock::busy) {
         throw Error(ErrorCode::io, "another update has held {} for {} minutes", path_,
                     patience.count());
@@ -38,12 +48,27 @@ class UpdateLock {
     std::filesystem::remove(path_, harmless);
   }
 
+  /// The file itself, which need not exist yet, and not a link to it.
+  const std::filesystem::path& target() const noexcept { return target_; }
+
  private:
+  static std::filesystem::path through_links(const std::filesystem::path& path) {
+    constexpr int most_links = 40;
+    // This follows every link but a last one that leads nowhere.
+    auto resolved = weakly_canonical(absolute(path));
+    for (int links = 0; is_symlink(resolved); ++links) {
+      if (links == most_links) throw Error(ErrorCode::io, "{} is a circle of links", path.string());
+      resolved = weakly_canonical(resolved.parent_path() / read_symlink(resolved));
+    }
+    return resolved;
+  }
+
   bool holds_named_file() const {
     const auto named = status_of(path_, Links::refuse);
     return named && named->inode == file_->file().status().inode;
   }
 
+  std::filesystem::path target_;
   std::string path_;
   std::optional<LockFile> file_;
 };

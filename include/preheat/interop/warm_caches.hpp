@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
+#include <iterator>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -17,6 +20,8 @@ namespace preheat {
 
 /// Private caches for one run of a program that uses Inductor or Triton. They are filled from a
 /// bundle, can add to it, and are removed with this object. Use one from one thread at a time.
+///
+/// A `Progress` that throws ends the work, and leaves the bundle as it was.
 class WarmCaches {
  public:
   /// Makes empty caches for `command`, which is read for its Python and the variables it sets.
@@ -24,14 +29,15 @@ class WarmCaches {
   WarmCaches(std::string bundle, const std::vector<std::string>& command, Trust trust)
       : path_(std::move(bundle)),
         program_(command.empty() ? "" : command.front()),
-        trust_(std::move(trust)) {
-    seen_by_command_.merge(detail::assignments_in(command));
-    seen_by_command_.merge(detail::whole_environment());
-    host_class_ = HostClass::current(seen_by_command_);
+        trust_(std::move(trust)),
+        inherited_(detail::assignments_in(command)) {
+    if (path_.empty()) throw Error(ErrorCode::invalid_argument, "the bundle's path is empty");
+    inherited_.merge(detail::whole_environment());
+    host_class_ = HostClass::current(inherited_);
     reset();
   }
 
-  /// The variables to set for the command.
+  /// The variables to set for the command. `fill` may change them.
   const Variables& environment() const noexcept { return environment_; }
 
   /// Whether there is no bundle yet. An empty file, as `mktemp` makes, is none.
@@ -44,10 +50,15 @@ class WarmCaches {
   Unpacked fill(const Progress& progress = {}) {
     using namespace detail;
     try {
+      // Opening a named pipe could wait for ever. One from a shell's `<(...)` has its writer.
+      std::error_code nameless;
+      if (!std::filesystem::canonical(path_, nameless).empty()) require_regular_file();
       const Bundle& bundle = source_.emplace(path_, trust_);
       require_packed_folder(bundle);
       const PackedFiles files = files_for_run(bundle, host_class_);
       const FileTally tally = write_files(bundle, files, folder_.path(), progress);
+      environment_ =
+          variables_for_run(folder_.path(), needs_precompiled_header(bundle, host_class_));
       const bool fits = check_fit(bundle, host_class_, [&] { return setup(); });
       return {.files = tally, .for_other_hosts = !fits};
     } catch (...) {
@@ -68,12 +79,15 @@ class WarmCaches {
     for (const ToolFile& file : cache.files()) {
       if (is_in_run_layout(file.path)) fresh.emplace(file.path, &file);
     }
-    if (source_) forget_those_in(*source_, cache, fresh);
+    if (source_) forget_those_in(*source_, cache, fresh, options.progress);
     if (fresh.empty()) return {};
 
-    const UpdateLock turn(path_);
+    require_regular_file();
+    const UpdateLock turn(path_, options.progress);
     std::optional<Bundle> latest;
-    if (!bundle_is_absent()) forget_those_in(latest.emplace(path_, trust_), cache, fresh);
+    if (!bundle_is_absent()) {
+      forget_those_in(latest.emplace(path_, trust_), cache, fresh, options.progress);
+    }
     if (fresh.empty()) return {};
     if (latest && latest->signer() && !options.signer) {
       throw Error(ErrorCode::invalid_argument,
@@ -81,25 +95,42 @@ class WarmCaches {
                   path_);
     }
 
+    std::vector<const ToolFile*> files;
+    FileTally added;
+    for (const auto& [path, file] : fresh) {
+      files.push_back(file);
+      added.add(file->size);
+    }
     std::vector<BundleItem> items = latest ? latest->items() : std::vector<BundleItem>();
-    add_items(cache, fresh, items);
-    save_bundle(path_, items, options);
+    std::ranges::move(cache.items(files, host_class_, [&] { return setup(); }),
+                      std::back_inserter(items));
+    save_bundle(turn.target(), items, options);
     if (options.signer ? !trust_.allows(options.signer->public_key())
                        : trust_.demands_signature()) {
       warn("no trusted key has signed {}, so the next run will refuse it", path_);
     }
-    FileTally added;
-    for (const auto& [path, file] : fresh) added.add(file->size);
     return added;
   }
 
  private:
   using Files = std::map<std::string, const detail::ToolFile*>;
 
-  InductorSetup setup() const { return detail::inductor_setup(seen_by_command_, program_); }
+  InductorSetup setup() const {
+    Variables seen = environment_;
+    seen.insert(inherited_.begin(), inherited_.end());
+    return detail::inductor_setup(seen, program_);
+  }
+
+  void require_regular_file() const {
+    const auto status = detail::status_of(path_, detail::Links::follow);
+    if (status && status->kind != detail::FileStatus::Kind::file) {
+      throw Error(ErrorCode::invalid_argument, "{} is not a regular file", path_);
+    }
+  }
 
   void reset() {
     source_.reset();
+    environment_ = detail::variables_for_run(folder_.path());
     for (const char* tool : {"/inductor", "/triton"}) {
       std::filesystem::remove_all(folder_.path() + tool);
       detail::make_folders(folder_.path() + tool);
@@ -107,42 +138,30 @@ class WarmCaches {
   }
 
   /// Takes out of `files` those that the bundle already gives this host.
-  void forget_those_in(const Bundle& bundle, const detail::ToolFolder& cache, Files& files) const {
+  void forget_those_in(const Bundle& bundle, const detail::ToolFolder& cache, Files& files,
+                       const Progress& progress) const {
     using namespace detail;
     PackedFiles held = files_for_run(bundle, host_class_);
     std::erase_if(held, [&](const auto& file) { return !files.contains(file.first); });
     Mutex mutex;
     std::vector<std::string> same;
-    for_each_file(bundle, held, [&](const std::string& path, const Entry& entry) {
+    const auto compare = [&](const std::string& path, const Entry& entry) {
       if (cache.read(*files.at(path)) != entry.content) return;
       const std::scoped_lock lock(mutex);
       same.push_back(path);
-    });
+    };
+    for_each_file(bundle, held, compare, progress, folder_.path());
     for (const std::string& path : same) files.erase(path);
-  }
-
-  void add_items(const detail::ToolFolder& cache, const Files& files,
-                 std::vector<BundleItem>& items) const {
-    using namespace detail;
-    const std::string class_id = host_class_.id();
-    bool uses_class = false;
-    for (const auto& [path, file] : files) {
-      items.push_back(cache.item(*file, file->depends_on_host ? class_id : any_host_id));
-      uses_class |= file->depends_on_host;
-    }
-    if (uses_class) {
-      items.push_back(
-          host_item(host_class_, cache.has_inductor_files() ? setup() : InductorSetup()));
-    }
   }
 
   std::string path_;
   std::string program_;
   Trust trust_;
-  detail::PrivateFolder folder_;
-  Variables environment_ = detail::variables_for_run(folder_.path());
-  Variables seen_by_command_ = environment_;
+  /// The variables that the command would have without us, with those that its line sets.
+  Variables inherited_;
   HostClass host_class_;
+  detail::PrivateFolder folder_;
+  Variables environment_;
   /// The bundle as it was at `fill`: a file that only differs from a later one is not ours to add.
   std::optional<Bundle> source_;
 };

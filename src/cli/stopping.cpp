@@ -1,0 +1,62 @@
+#include "stopping.hpp"
+
+#include <atomic>
+#include <csignal>
+#include <cstdlib>
+#include <map>
+#include <utility>
+
+namespace preheat::cli {
+namespace {
+
+std::atomic<int> stop_signal = 0;
+
+/// Not a `std::exception`, so that nothing takes it for a failure to report.
+struct Stopped {};
+
+/// Notes the signals that would end the program, for as long as it lives.
+class StopWatcher {
+ public:
+  StopWatcher() {
+    struct sigaction note{};
+    note.sa_handler = [](int signal) { stop_signal = signal; };
+    note.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+      sigaction(signal, nullptr, &before_[signal]);
+      if (before_[signal].sa_handler != SIG_IGN) sigaction(signal, &note, nullptr);
+    }
+  }
+  StopWatcher(const StopWatcher&) = delete;
+  StopWatcher& operator=(const StopWatcher&) = delete;
+  ~StopWatcher() {
+    for (const auto& [signal, action] : before_) sigaction(signal, &action, nullptr);
+  }
+
+ private:
+  std::map<int, struct sigaction> before_;
+};
+
+}  // namespace
+
+void stop_cleanly(const std::function<void()>& work, const std::function<void()>& clean_up) {
+  try {
+    const StopWatcher watcher;
+    work();
+  } catch (...) {
+    if (stop_signal == 0) throw;
+  }
+  if (stop_signal == 0) return;
+  if (clean_up) clean_up();
+  std::raise(stop_signal);
+  // The first process of a container does not die of its own signals.
+  std::_Exit(128 + stop_signal);
+}
+
+Progress stoppable(Progress progress) {
+  return [progress = std::move(progress)](std::uint64_t done, std::uint64_t total) {
+    if (stop_signal != 0) throw Stopped();
+    if (progress) progress(done, total);
+  };
+}
+
+}  // namespace preheat::cli
