@@ -14,9 +14,18 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
 endif()
 
-include(GNUInstallDirs)
+if(NOT PROJECT_IS_TOP_LEVEL AND "${${CMAKE_PROJECT_NAME}_VERSION}" STREQUAL "")
+  # project() has given preheat's version to the outer project, which states none.
+  foreach(part "" _MAJOR _MINOR _PATCH _TWEAK)
+    unset(CMAKE_PROJECT_VERSION${part} CACHE)
+  endforeach()
+endif()
+
 include(cmake/targets.cmake)
 include(cmake/dependencies.cmake)
+if(preheat_lack)
+  message(FATAL_ERROR "${preheat_lack}")
+endif()
 
 add_subdirectory(src)
 

@@ -1,4 +1,5 @@
 include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/preheat)
 
@@ -6,7 +7,7 @@ install(DIRECTORY include/preheat TYPE INCLUDE)
 install(FILES LICENSE README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
-install(TARGETS preheat EXPORT preheat-targets)
+install(TARGETS preheat EXPORT preheat-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT preheat-targets NAMESPACE preheat:: DESTINATION ${package_dir})
 
 if(TARGET preheat::remote)
@@ -32,6 +33,8 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   file(STRINGS scripts/packages/library.txt library_packages REGEX "^[a-z]")
+  # A built preheat needs libcurl's library alone, and its -dev packages conflict with each other.
+  list(TRANSFORM library_packages REPLACE "^libcurl4.*" libcurl4)
   list(JOIN library_packages ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
   include(CPack)
 endif()

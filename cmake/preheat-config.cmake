@@ -1,4 +1,9 @@
 include(${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake)
+if(preheat_lack)
+  set(preheat_FOUND FALSE)
+  set(preheat_NOT_FOUND_MESSAGE "${preheat_lack}")
+  return()
+endif()
 include(${CMAKE_CURRENT_LIST_DIR}/preheat-targets.cmake)
 
 # Only a project that asks for the remote component needs hiredis.

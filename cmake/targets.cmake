@@ -1,6 +1,11 @@
 # Gives one of the project's own targets its warnings. Nothing here reaches a user's targets.
 function(preheat_set_warnings target)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF UNITY_BUILD_BATCH_SIZE 0)
+  if(NOT PROJECT_IS_TOP_LEVEL AND NOT PREHEAT_WERROR)
+    # An outer project's warnings and -Werror are meant for its own code.
+    target_compile_options(${target} PRIVATE -w)
+    return()
+  endif()
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion
                                            -Wno-sign-conversion)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)

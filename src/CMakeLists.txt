@@ -17,9 +17,11 @@ endfunction()
 
 preheat_add_library(preheat preheat ${sources})
 target_compile_features(preheat PUBLIC cxx_std_20)
-target_include_directories(preheat PUBLIC
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_include_directories(preheat PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+if(NOT PROJECT_IS_TOP_LEVEL)
+  # As with the installed package, a user's warnings do not apply to the headers.
+  set_target_properties(preheat PROPERTIES SYSTEM ON)
+endif()
 target_link_libraries(preheat
   PUBLIC Boost::headers fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE OpenSSL::Crypto spdlog::spdlog PkgConfig::preheat_xxhash PkgConfig::preheat_zstd
