@@ -27,6 +27,9 @@ target_link_libraries(preheat
   PRIVATE OpenSSL::Crypto spdlog::spdlog PkgConfig::preheat_xxhash PkgConfig::preheat_zstd
           ${CMAKE_DL_LIBS})
 
+# Keeps OpenSSL's plain SHA-256 calls; see core/digest.cpp.
+target_compile_definitions(preheat PRIVATE OPENSSL_API_COMPAT=10101)
+
 # xxHash chooses AVX2 or AVX-512 at run time only where it was built to.
 include(CheckCXXSymbolExists)
 include(CMakePushCheckState)

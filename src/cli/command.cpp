@@ -48,12 +48,15 @@ constexpr const char* overview = R"(Examples:
 Exit status: 0 for success, 1 for a miss or a failed check, 2 for bad usage or bad input.
 `preheat COMMAND --help` describes a command.)";
 
-void define_commands(CLI::App& app, const Config& config) {
+/// Declares every command, but the arguments only of those that are named: that is the slow part.
+void define_commands(CLI::App& app, const Config& config,
+                     const std::vector<std::string>& arguments) {
   auto& definitions = Program::get().definitions;
   std::ranges::sort(definitions, {}, [](const Definition& d) { return std::tie(d.group, d.name); });
   for (const Definition& definition : definitions) {
     CLI::App* added = app.add_subcommand(definition.name, definition.summary);
     added->group(headings.at(static_cast<std::size_t>(definition.group)));
+    if (std::ranges::count(arguments, definition.name) == 0) continue;
     Command command(*added, config);
     definition.define(command);
   }
@@ -88,8 +91,9 @@ void parse(CLI::App& app, const std::vector<std::string>& arguments, std::ptrdif
   const auto end =
       words ? std::find(arguments.begin() + start, arguments.end(), "--") : arguments.end();
   if (words) words->assign(end == arguments.end() ? end : end + 1, arguments.end());
-  if (end != arguments.end() && words->empty())
+  if (end != arguments.end() && words->empty()) {
     throw CLI::ValidationError("a command must follow --");
+  }
 
   std::vector<std::string> reversed(end - arguments.begin());
   std::transform(arguments.begin(), end, reversed.rbegin(), disguise);
@@ -188,7 +192,7 @@ int dispatch(const std::vector<std::string>& arguments) {
       },
       "The cache folder, in place of PREHEAT_DIR"));
   app.require_subcommand(0, 1);
-  define_commands(app, config);
+  define_commands(app, config, arguments);
   app.footer(overview);
 
   try {

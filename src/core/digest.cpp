@@ -1,16 +1,15 @@
 #include <algorithm>
+#include <new>
+#include <utility>
 #include <vector>
 
-#include <openssl/evp.h>
+#include <openssl/sha.h>
 #include <xxhash.h>
-
-#include <preheat/core/made_once.hpp>
 #ifdef PREHEAT_XXHASH_DISPATCH
 #include <xxh_x86dispatch.h>
 #endif
 
 #include <preheat/core/digest.hpp>
-#include <preheat/core/error.hpp>
 #include <preheat/core/parallel.hpp>
 
 namespace preheat {
@@ -28,8 +27,8 @@ Checksum xxh3(const void* data, std::size_t size) {
 [[maybe_unused]] const Checksum dispatched_before_any_thread =
     xxh3(std::array<char, 1024>().data(), 1024);
 
-void check_sha256(int succeeded) {
-  if (succeeded != 1) throw Error(ErrorCode::io, "OpenSSL cannot compute SHA-256");
+SHA256_CTX* sha256_state_in(std::byte* room) {
+  return std::launder(reinterpret_cast<SHA256_CTX*>(room));
 }
 
 }  // namespace
@@ -45,28 +44,25 @@ Checksum checksum_of(std::string_view data) {
   return xxh3(pieces.data(), pieces.size() * sizeof(Checksum));
 }
 
-Sha256::Sha256()
-    : context_(EVP_MD_CTX_new(),
-               [](void* context) { EVP_MD_CTX_free(static_cast<EVP_MD_CTX*>(context)); }) {
-  // Looking the algorithm up takes a lock, and longer than hashing a key.
-  const EVP_MD* algorithm =
-      detail::made_once([] { return new EVP_MD*(EVP_MD_fetch(nullptr, "SHA256", nullptr)); });
-  if (!context_) throw std::bad_alloc();
-  check_sha256(EVP_DigestInit_ex2(static_cast<EVP_MD_CTX*>(context_.get()), algorithm, nullptr));
+// The plain calls, and not EVP, whose first use reads OpenSSL's settings and builds its tables.
+// That would be a third of a short program's time.
+Sha256::Sha256() {
+  static_assert(sizeof(SHA256_CTX) <= sizeof context_);
+  SHA256_Init(new (context_.data()) SHA256_CTX);
 }
 
 void Sha256::absorb(std::string_view data) {
-  auto* context = static_cast<EVP_MD_CTX*>(context_.get());
-  check_sha256(EVP_DigestUpdate(context, pending_.data(), std::exchange(pending_size_, 0)));
-  check_sha256(EVP_DigestUpdate(context, data.data(), data.size()));
+  SHA256_CTX* state = sha256_state_in(context_.data());
+  SHA256_Update(state, pending_.data(), std::exchange(pending_size_, 0));
+  SHA256_Update(state, data.data(), data.size());
 }
 
 Digest Sha256::finish() {
   absorb({});
-  auto* context = static_cast<EVP_MD_CTX*>(context_.get());
+  SHA256_CTX* state = sha256_state_in(context_.data());
   Digest digest;
-  check_sha256(EVP_DigestFinal_ex(context, digest.bytes.data(), nullptr));
-  check_sha256(EVP_DigestInit_ex2(context, nullptr, nullptr));
+  SHA256_Final(digest.bytes.data(), state);
+  SHA256_Init(state);
   return digest;
 }
 

@@ -3,7 +3,6 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include <preheat/core/made_once.hpp>
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
@@ -15,6 +14,7 @@
 #include <fmt/core.h>
 
 #include <preheat/core/host.hpp>
+#include <preheat/core/made_once.hpp>
 #include <preheat/core/text.hpp>
 
 namespace preheat {

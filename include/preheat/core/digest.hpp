@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <cstring>
 #include <functional>
-#include <memory>
 #include <string>
 #include <string_view>
 
@@ -81,7 +80,8 @@ class Sha256 {
   /// Hashes what is pending, and then `data`.
   void absorb(std::string_view data);
 
-  std::unique_ptr<void, void (*)(void*)> context_;
+  /// Room for OpenSSL's state.
+  alignas(8) std::array<std::byte, 112> context_;
   std::array<char, 512> pending_;
   std::size_t pending_size_ = 0;
 };
