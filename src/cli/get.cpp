@@ -19,28 +19,39 @@ struct CommandFailed {
   detail::ProcessResult result;
 };
 
-/// Moves an earlier output out of the way, so that it is never taken for the command's result, nor
-/// lets `make` do nothing. It comes back unless the command writes another.
-class SetAside {
+/// The file that a command is to write. An earlier one is moved out of the way, so that it is never
+/// taken for the result, nor lets `make` do nothing. Unless the result is kept, all is put back.
+class AwaitedOutput {
  public:
-  explicit SetAside(const std::filesystem::path& output) {
-    if (!std::filesystem::is_regular_file(output)) return;
-    path_ = std::filesystem::canonical(output);
+  explicit AwaitedOutput(std::filesystem::path path) : path_(std::move(path)) {
+    if (!is_there()) return;
+    path_ = std::filesystem::canonical(path_);
     aside_ = fmt::format("{}.preheat-{}", path_.string(), getpid());
     std::filesystem::rename(path_, aside_);
   }
-  SetAside(const SetAside&) = delete;
-  SetAside& operator=(const SetAside&) = delete;
-  ~SetAside() {
+  AwaitedOutput(const AwaitedOutput&) = delete;
+  AwaitedOutput& operator=(const AwaitedOutput&) = delete;
+  ~AwaitedOutput() {
     std::error_code ignored;
-    if (aside_.empty()) return;
-    if (!std::filesystem::exists(path_, ignored)) std::filesystem::rename(aside_, path_, ignored);
-    std::filesystem::remove(aside_, ignored);
+    if (is_kept_) {
+      std::filesystem::remove(aside_, ignored);
+    } else if (!aside_.empty()) {
+      std::filesystem::rename(aside_, path_, ignored);
+    } else if (is_there()) {
+      std::filesystem::remove(std::filesystem::canonical(path_, ignored), ignored);
+    }
   }
+
+  bool is_there() const noexcept {
+    std::error_code absent;
+    return std::filesystem::is_regular_file(path_, absent);
+  }
+  void keep() noexcept { is_kept_ = true; }
 
  private:
   std::filesystem::path path_;
   std::filesystem::path aside_;
+  bool is_kept_ = false;
 };
 
 /// What the command wrote to the file `output`, or else to its stdout.
@@ -48,17 +59,18 @@ Entry compile_with(const Key& key, const std::vector<std::string>& words,
                    const std::string& output) {
   using detail::CompileTurn;
   const std::string file = is_stdout(output) ? "" : output;
-  const SetAside earlier(file);
+  AwaitedOutput awaited(file);
   auto result = detail::run_process(
       words, {.environment = {{CompileTurn::variable, CompileTurn::turns_for_children()}},
               .capture_stdout = true});
-  if (result.status == 0 && !std::filesystem::is_regular_file(file)) {
+  if (result.status == 0 && !awaited.is_there()) {
     if (file.empty() || !result.output.empty()) return {key, std::move(result.output)};
     throw Error(ErrorCode::not_found, "{} wrote neither {} nor anything to stdout",
                 detail::quote(words.front()), file);
   }
   write_stderr(result.output.view());
   if (result.status != 0) throw CommandFailed{std::move(result)};
+  awaited.keep();
   return entry_from_file(key, file);
 }
 

@@ -134,6 +134,16 @@ def test_the_file_that_the_command_writes_is_stored_and_never_a_stale_one(prehea
     assert sorted(os.listdir(preheat.folder)) == ["cache", "out"]
 
 
+def test_a_failed_command_leaves_no_half_of_its_file(preheat):
+    out, fail = preheat.folder / "out", ("sh", "-c", "echo half > out; exit 3")
+    preheat("get", "aot", "key", "-o", out, "--", *fail, status=1)
+    assert not out.exists()
+    out.write_text("earlier")
+    preheat("get", "aot", "key", "-o", out, "--", *fail, status=1)
+    assert out.read_text() == "earlier"
+    assert sorted(os.listdir(preheat.folder)) == ["cache", "out"]
+
+
 @pytest.mark.parametrize("script", ["echo half; exit 3", "echo half; kill -9 $$"])
 def test_a_failed_command_stores_nothing(preheat, script):
     assert preheat("get", "aot", "key", "--", "sh", "-c", script, status=1).stdout == ""
