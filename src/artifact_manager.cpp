@@ -204,8 +204,9 @@ std::vector<EntryInfo> ArtifactManager::list(ArtifactType type) {
   for (const auto& item : parts_->list.items()) {
     if (item.type == type && item.content) entries.push_back({item.key, item.size});
   }
-  if (settings().mode != Mode::off)
+  if (settings().mode != Mode::off) {
     std::ranges::move(parts_->tiers.list(type), back_inserter(entries));
+  }
   const auto text = [](const EntryInfo& entry) { return std::string_view(entry.key.text()); };
   std::ranges::stable_sort(entries, {}, text);
   entries.erase(std::ranges::unique(entries, {}, text).begin(), entries.end());
@@ -231,17 +232,11 @@ void ArtifactManager::set_store(ArtifactType type, std::shared_ptr<Store> store)
 }
 
 bool ArtifactManager::has_room(ArtifactType type, std::uint64_t size) {
-  DiskCache* disk = parts_->disk_of(type);
-  return disk != nullptr && parts_->tiers.writes() &&
-         parts_->tiers.guard(type, Tier::local, Tiers::Step::write,
-                             [&] { return disk->has_room(type, size); });
+  return parts_->change_disk(type, [&](DiskCache& disk) { return disk.has_room(type, size); });
 }
 
 bool ArtifactManager::make_room(ArtifactType type, std::uint64_t size) {
-  DiskCache* disk = parts_->disk_of(type);
-  return disk != nullptr && parts_->tiers.writes() &&
-         parts_->tiers.guard(type, Tier::local, Tiers::Step::write,
-                             [&] { return disk->make_room(type, size); });
+  return parts_->change_disk(type, [&](DiskCache& disk) { return disk.make_room(type, size); });
 }
 
 Stats ArtifactManager::stats(ArtifactType type) {

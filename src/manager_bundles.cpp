@@ -23,32 +23,24 @@ std::vector<BundleItem> listed_items(detail::ArtifactList& list, detail::Tiers& 
   return items;
 }
 
-void warn_of_missing(const CacheInfo& info, std::string_view fate) {
-  if (!info.missing.empty()) detail::warn("{}: {}", fate, info.missing_summary());
-}
-
-constexpr std::string_view gone_at_save = "gone from the cache, and so not saved";
-
 CacheInfo load_into(detail::Tiers& tiers, const std::optional<DiskCache>& disk,
                     const Bundle& bundle, const LoadOptions& options) {
   CacheInfo info = detail::Loader(tiers, bundle)
                        .load(disk && tiers.writes() ? &disk->folder() : nullptr, options);
-  warn_of_missing(info, "loaded, but not kept by the cache");
+  if (!info.missing.empty()) {
+    detail::warn("loaded, but not kept by the cache: {}", info.missing_summary());
+  }
   return info;
 }
 
 }  // namespace
 
 Serialized ArtifactManager::serialize(const SaveOptions& options) {
-  Serialized serialized = serialize_bundle(listed_items(parts_->list, parts_->tiers), options);
-  warn_of_missing(serialized.info, gone_at_save);
-  return serialized;
+  return serialize_bundle(listed_items(parts_->list, parts_->tiers), options);
 }
 
 CacheInfo ArtifactManager::save(const std::filesystem::path& path, const SaveOptions& options) {
-  CacheInfo info = save_bundle(path, listed_items(parts_->list, parts_->tiers), options);
-  warn_of_missing(info, gone_at_save);
-  return info;
+  return save_bundle(path, listed_items(parts_->list, parts_->tiers), options);
 }
 
 CacheInfo ArtifactManager::deserialize(const Bytes& blob, const LoadOptions& options) {

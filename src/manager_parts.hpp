@@ -31,6 +31,14 @@ class ArtifactManager::Parts {
     return disk && tiers.local(type) == &*disk ? &*disk : nullptr;
   }
 
+  /// What `change(disk)` says. False if it fails, or if the type has no disk cache to write to.
+  template <class Change>
+  bool change_disk(ArtifactType type, Change change) {
+    return disk_of(type) != nullptr && tiers.writes() &&
+           tiers.guard(type, Tier::local, detail::Tiers::Step::write,
+                       [&] { return change(*disk); });
+  }
+
   Settings settings;
   const Trust trust;
   std::optional<DiskCache> disk;

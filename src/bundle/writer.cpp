@@ -24,14 +24,17 @@ Serialized serialize_bundle(const std::vector<BundleItem>& items, const SaveOpti
   return {std::move(blob), std::move(info)};
 }
 
-void sign_bundle(const std::string& path, const PrivateKey& key) {
+void sign_bundle(const std::string& path, const PrivateKey& key, const Progress& progress) {
   const Bundle bundle(path, Trust());
-  bundle.verify();
+  bundle.verify(detail::step_of(progress, 0, 2));
   detail::OutputFile file(path);
   detail::BundleOutput output(std::bind_front(&detail::File::write_at, &file.file()), &key);
   const detail::Blocks& blocks = *bundle.opened_->blocks;
+  const Progress copying = detail::step_of(progress, 1, 2);
+  detail::ProgressCounter copied(copying, blocks.count());
   for (std::size_t i = 0; i < blocks.count(); ++i) {
     output.append(output.prepare(blocks.stored(i), blocks.start(i + 1) - blocks.start(i)));
+    copied.add(1);
   }
   output.finish(bundle.artifacts(), SaveOptions().level);
   file.commit();

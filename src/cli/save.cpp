@@ -42,8 +42,6 @@ void define_save(Command& command) {
       add_cached_items(manager->disk_cache(), type, items);
     }
     const CacheInfo info = save_bundle(path, items, flags.options("Saving"));
-    if (!info.missing.empty())
-      say("gone from the cache, and so not saved: " + info.missing_summary());
     json ? print_json(to_json(info)) : fmt::print("Saved {}, to {}\n", info.summary(), path);
     return success;
   });

@@ -2,6 +2,7 @@
 #include <preheat/bundle/writer.hpp>
 
 #include "command.hpp"
+#include "output.hpp"
 
 namespace preheat::cli {
 namespace {
@@ -13,7 +14,7 @@ void define_sign(Command& command) {
       {"preheat sign model.preheat --key ci", "PREHEAT_TRUST=ci.pub preheat load model.preheat"});
   command.action([&] {
     const PrivateKey key = PrivateKey::read(key_path);
-    sign_bundle(path, key);
+    sign_bundle(path, key, progress_line("Signing"));
     fmt::print("Signed {} with key {}\n", path, key.public_key().fingerprint());
     return success;
   });

@@ -9,7 +9,7 @@
 namespace preheat::cli {
 namespace {
 
-/// Calls `remove(cache, type)` for the chosen types, and reports the sum.
+/// Calls `remove(cache, type, progress)` for the chosen types, and reports the sum.
 template <class Remove>
 int remove_from_types(const Config& config, const std::vector<std::string>& types, bool json,
                       Remove remove) {
@@ -17,14 +17,15 @@ int remove_from_types(const Config& config, const std::vector<std::string>& type
   require_writable(*manager);
   Removed all;
   for (const ArtifactType& type : chosen_types(*manager, types)) {
-    const Removed removed = remove(manager->disk_cache(), type);
+    const Removed removed =
+        remove(manager->disk_cache(), type, progress_line(fmt::format("Removing {}", type)));
     all.entries += removed.entries;
     all.size += removed.size;
   }
   if (json) {
     print_json({{"entries", all.entries}, {"size", all.size}});
   } else {
-    fmt::print("Entries removed: {} ({}).\n", detail::format_count(all.entries),
+    fmt::print("Removed {}, {}\n", detail::counted(all.entries, "entry", "entries"),
                format_size(all.size));
   }
   return success;
@@ -41,9 +42,10 @@ void define_trim(Command& command) {
     TrimOptions options;
     if (size) options.size = parse_size("--size", *size);
     if (age) options.age = parse_duration("--age", *age);
-    return remove_from_types(config, types, json, [&](const DiskCache& cache, ArtifactType type) {
-      return trim(cache, type, {options.size.value_or(cache.limit(type)), options.age});
-    });
+    const auto remove = [&](const DiskCache& cache, ArtifactType type, const Progress& progress) {
+      return trim(cache, type, {options.size.value_or(cache.limit(type)), options.age, progress});
+    };
+    return remove_from_types(config, types, json, remove);
   });
 }
 

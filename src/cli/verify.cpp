@@ -31,8 +31,8 @@ void define_verify(Command& command) {
     if (json) {
       print_json({{"entries", entries}, {"damaged", damaged}});
     } else {
-      fmt::print("Entries checked: {}. Damaged: {}.\n", detail::format_count(entries),
-                 damaged.size());
+      fmt::print("Checked {}, and found {} damaged\n", detail::counted(entries, "entry", "entries"),
+                 detail::format_count(damaged.size()));
     }
     return damaged.empty() ? success : miss_or_failed_check;
   });

@@ -1,15 +1,18 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <utility>
 
 #include <preheat/core/file.hpp>
 
+#include "spool.hpp"
 #include "system_call.hpp"
 
 namespace preheat {
@@ -56,6 +59,32 @@ std::optional<Bytes> map(int descriptor, std::size_t size) {
                std::shared_ptr<void>(start, [size](void* mapped) { munmap(mapped, size); }));
 }
 
+/// Moves `size` bytes, as `call(done, some)`. Returns how many: fewer only if a read meets the end.
+template <class Call>
+std::size_t transfer(std::string_view verb, const std::string& path, std::size_t size, Call call) {
+  std::size_t done = 0;
+  while (done < size) {
+    const ssize_t count = system_call(verb, size - done, std::bind_front(call, done));
+    if (count == -1) throw_errno(verb, path);
+    if (count == 0 && verb == "read") break;
+    done += count;
+  }
+  return done;
+}
+
+/// A write past `ulimit -f` would end the program. With no `offset`, the write is at the end.
+void check_file_size_limit(const File& file, std::optional<std::uint64_t> offset,
+                           std::size_t size) {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return;
+  const FileStatus status = file.status();
+  if (status.kind == FileStatus::Kind::file &&
+      offset.value_or(status.size) + size > limit.rlim_cur) {
+    errno = EFBIG;
+    throw_errno("write", file.path());
+  }
+}
+
 Time to_time(const timespec& time) {
   return Time(std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec));
 }
@@ -84,7 +113,6 @@ FileStatus to_status(const struct stat& raw) {
   status.permissions = raw.st_mode & ALLPERMS;
   status.owner = raw.st_uid;
   status.modified = to_time(raw.st_mtim);
-
   return status;
 }
 
@@ -132,16 +160,9 @@ FileStatus File::status() const {
 }
 
 std::size_t File::read_at(std::uint64_t offset, std::span<char> out) const {
-  std::size_t done = 0;
-  while (done < out.size()) {
-    const ssize_t count = system_call("read", out.size() - done, [&](std::size_t size) {
-      return pread(descriptor_, out.data() + done, size, static_cast<off_t>(offset + done));
-    });
-    if (count == -1) throw_errno("read", path_);
-    if (count == 0) break;
-    done += count;
-  }
-  return done;
+  return transfer("read", path_, out.size(), [&](std::size_t done, std::size_t some) {
+    return pread(descriptor_, out.data() + done, some, static_cast<off_t>(offset + done));
+  });
 }
 
 Bytes File::read_at(std::uint64_t offset, std::size_t size) const {
@@ -151,47 +172,47 @@ Bytes File::read_at(std::uint64_t offset, std::size_t size) const {
   return bytes;
 }
 
-Bytes File::contents(std::uint64_t size) const {
+Bytes File::contents() const {
+  // A seek tells the size in a third of the time of `status`, and each hit asks.
+  const off_t size = lseek(descriptor_, 0, SEEK_END);
+  if (size == -1) throw_errno("read", path_);
   // Below this, a copy costs less than the page tables.
-  constexpr std::uint64_t smallest_mapped = 1 << 20;
+  constexpr off_t smallest_mapped = 1 << 20;
   if (size >= smallest_mapped && is_local(descriptor_)) {
     if (auto mapped = map(descriptor_, size)) return std::move(*mapped);
   }
   return read_at(0, size);
 }
 
-Bytes File::read_to_end() const {
-  std::string all;
+std::size_t File::read(std::span<char> out) const {
+  return transfer("read", path_, out.size(), [&](std::size_t done, std::size_t some) {
+    return ::read(descriptor_, out.data() + done, some);
+  });
+}
+
+Bytes File::read_to_end(std::string_view start) const {
+  Spool spool(path_);
+  spool.append(start);
   std::vector<char> piece(64 << 10);
-  while (true) {
-    const ssize_t count = system_call("read", piece.size(), [&](std::size_t size) {
-      return ::read(descriptor_, piece.data(), size);
-    });
-    if (count == -1) throw_errno("read", path_);
-    if (count == 0) return all;
-    all.append(piece.data(), count);
+  for (std::size_t count = piece.size(); count == piece.size();) {
+    count = read(piece);
+    spool.append({piece.data(), count});
   }
+  return std::move(spool).take();
 }
 
 void File::write_at(std::uint64_t offset, std::string_view data) const {
-  while (!data.empty()) {
-    const ssize_t count = system_call("write", data.size(), [&](std::size_t size) {
-      return pwrite(descriptor_, data.data(), size, static_cast<off_t>(offset));
-    });
-    if (count == -1) throw_errno("write", path_);
-    data.remove_prefix(count);
-    offset += count;
-  }
+  check_file_size_limit(*this, offset, data.size());
+  transfer("write", path_, data.size(), [&](std::size_t done, std::size_t some) {
+    return pwrite(descriptor_, &data[done], some, static_cast<off_t>(offset + done));
+  });
 }
 
 void File::write(std::string_view data) const {
-  while (!data.empty()) {
-    const ssize_t count = system_call("write", data.size(), [&](std::size_t size) {
-      return ::write(descriptor_, data.data(), size);
-    });
-    if (count == -1) throw_errno("write", path_);
-    data.remove_prefix(count);
-  }
+  check_file_size_limit(*this, std::nullopt, data.size());
+  transfer("write", path_, data.size(), [&](std::size_t done, std::size_t some) {
+    return ::write(descriptor_, &data[done], some);
+  });
 }
 
 void File::truncate(std::uint64_t size) const {
@@ -247,7 +268,7 @@ Bytes read_file(const std::string& path) {
   const auto status = file.status();
   // Files under /proc claim to be empty.
   const bool sized = status.kind == detail::FileStatus::Kind::file && status.size > 0;
-  return sized ? file.contents(status.size) : file.read_to_end();
+  return sized ? file.contents() : file.read_to_end();
 }
 
 }  // namespace preheat

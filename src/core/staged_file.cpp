@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <random>
 
+#include <preheat/core/config.hpp>
 #include <preheat/core/staged_file.hpp>
 
 #include "system_call.hpp"
@@ -94,6 +95,8 @@ OutputFile::OutputFile(const std::string& path)
     file().set_permissions(replaced->permissions & ACCESSPERMS);
   }
 }
+
+std::string temporary_folder() { return environment("TMPDIR").value_or("/tmp"); }
 
 void sweep_staged_files(const std::string& folder) {
   using namespace std::chrono_literals;

@@ -72,6 +72,10 @@ std::string format_count(std::uint64_t count) {
   return fmt::format("{}", fmt::group_digits(count));
 }
 
+std::string counted(std::uint64_t count, std::string_view one, std::string_view many) {
+  return fmt::format("{} {}", format_count(count), count == 1 ? one : many);
+}
+
 std::string quote(std::string_view text) {
   constexpr std::size_t longest = 120;
   return fmt::format("{:?}{}", text.substr(0, longest), text.size() > longest ? "..." : "");

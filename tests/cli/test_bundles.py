@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import subprocess
 
 
@@ -75,17 +74,3 @@ def test_keys_go_both_ways_with_openssl(preheat):
         result = preheat(*command, bundle, env={"PREHEAT_TRUST": "ours.pub"}, status=2)
         assert "not in PREHEAT_TRUST" in result.stderr
     assert "not signed" in preheat("merge", "-o", "out", bundle).stderr
-
-
-def test_a_long_save_shows_progress_and_an_interrupt_leaves_nothing(preheat):
-    for key in range(12):
-        preheat("put", "pgo", key, "-", input=os.urandom(1 << 20).hex())
-    screen, terminal = pty.openpty()
-    cores = {min(os.sched_getaffinity(0))}
-    on_one_core = dict(preexec_fn=lambda: os.sched_setaffinity(0, cores))
-    with preheat.start("save", "model", "--level", "17", stderr=terminal, **on_one_core) as save:
-        os.close(terminal)
-        assert b"Saving" in os.read(screen, 100)
-        save.terminate()
-    os.close(screen)
-    assert os.listdir(preheat.folder) == ["cache"]

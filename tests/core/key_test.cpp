@@ -86,6 +86,9 @@ TEST(Key, AnOverlongKeyIsRefused) {
   EXPECT_EQ(Key(std::string(limits::key_size, 'k')).text().size(), limits::key_size);
   EXPECT_THAT([] { return Key(std::string(limits::key_size + 1, 'k')); },
               fails_with(ErrorCode::limit_exceeded, "64.0 KiB"));
+  const std::string shown(limits::key_fields_size, 'x');
+  EXPECT_THAT([&] { KeyBuilder("k").add_shown("field", 0, shown).build(); },
+              fails_with(ErrorCode::limit_exceeded, "16.0 MiB"));
 }
 
 TEST(Key, EachPartOfTheHostCounts) {

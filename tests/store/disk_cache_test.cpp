@@ -1,9 +1,12 @@
+#include <sys/resource.h>
+
 #include <list>
 
 #include <preheat/store/disk_cache.hpp>
 #include <preheat/store/upkeep.hpp>
 
 #include "store/fixture.hpp"
+#include "support/child.hpp"
 #include "support/store_contract.hpp"
 
 namespace preheat::testing {
@@ -185,6 +188,25 @@ TEST_F(DiskCacheTest, TrimRemovesByAgeAndBySize) {
   EXPECT_EQ(trim(cache, kernel, {.age = std::chrono::days(7)}).entries, 1);
   EXPECT_EQ(trim(cache, kernel, {.size = 2 * small_charge}).size, small_charge);
   EXPECT_THAT(keys_of(cache), UnorderedElementsAre("b", "used"));
+}
+
+TEST_F(DiskCacheTest, ManyEntriesArePutWithFewOpenFiles) {
+  std::vector<Entry> entries;
+  entries.reserve(300);
+  for (int i = 0; i < 300; ++i) entries.push_back({std::to_string(i)});
+  const rlimit few{64, 64};
+  EXPECT_TRUE(Child([&] {
+                return setrlimit(RLIMIT_NOFILE, &few) == 0 &&
+                       with_room_for(300).put_many(kernel, entries);
+              }).passed());
+  EXPECT_THAT(entry_files(), SizeIs(300));
+}
+
+TEST_F(DiskCacheTest, MetadataPastTheLimitIsRefused) {
+  const Bytes unwritten = Bytes::create(limits::metadata_size + 1, [](std::span<char>) {});
+  const Entry entry{.key = "key", .metadata = unwritten};
+  EXPECT_THAT([&] { with_room_for(1).put(kernel, entry); },
+              fails_with(ErrorCode::limit_exceeded, "256.0 MiB"));
 }
 
 TEST_F(DiskCacheTest, TheGoldenEntryOpensAndIsStillWritten) {

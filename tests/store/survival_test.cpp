@@ -1,4 +1,5 @@
 #include <grp.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <thread>
@@ -186,6 +187,16 @@ TEST_F(Survival, AReplacementThatFindsTheDiskFullLeavesNoStaleEntry) {
     EXPECT_FALSE(ArtifactManager(config).put(kernel, "key", bytes("fresh")));
   }
   EXPECT_FALSE(ArtifactManager(config).get(kernel, "key"));
+}
+
+TEST_F(Survival, ALimitOnTheSizeOfFilesLetsTheCompileFinish) {
+  for (const rlim_t most : {0, 64, 3000}) {
+    EXPECT_TRUE(Child([&] {
+                  const rlimit limit{most, most};
+                  ArtifactManager manager(config);
+                  return setrlimit(RLIMIT_FSIZE, &limit) == 0 && exercise(manager);
+                }).passed());
+  }
 }
 
 TEST_F(Survival, AMissingHomeLetsTheCompileFinish) {

@@ -9,6 +9,7 @@
 #include <preheat/bundle/cache_info.hpp>
 #include <preheat/bundle/item.hpp>
 #include <preheat/bundle/options.hpp>
+#include <preheat/core/log.hpp>
 
 namespace preheat::detail {
 
@@ -98,6 +99,9 @@ inline CacheInfo assemble_bundle(const std::vector<BundleItem>& items,
   output.finish(artifacts, options.level);
   for (const BundledArtifact& artifact : artifacts) list_in(info.artifacts, artifact);
   for (auto& [type, gone] : info.missing) std::ranges::sort(gone, {}, &CacheInfo::Item::key);
+  if (!info.missing.empty()) {
+    warn("gone from the cache, and so not saved: {}", info.missing_summary());
+  }
   return info;
 }
 

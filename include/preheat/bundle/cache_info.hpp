@@ -58,7 +58,7 @@ struct CacheInfo {
 
   /// As in `3 artifacts, 1.5 MiB`.
   std::string summary() const {
-    return fmt::format("{} artifact{}, {}", detail::format_count(count()), count() == 1 ? "" : "s",
+    return fmt::format("{}, {}", detail::counted(count(), "artifact", "artifacts"),
                        format_size(size()));
   }
 

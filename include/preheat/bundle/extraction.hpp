@@ -7,7 +7,6 @@
 #include <vector>
 
 #include <preheat/bundle/blocks.hpp>
-#include <preheat/core/config.hpp>
 #include <preheat/core/log.hpp>
 #include <preheat/core/parallel.hpp>
 #include <preheat/core/staged_file.hpp>
@@ -43,15 +42,13 @@ inline Bytes content_on_heap(const Blocks& blocks, const BundledArtifact& artifa
 /// For content that is only passing through: if it is very large, it is joined in a mapped file.
 inline Bytes content_in_passing(const Blocks& blocks, const BundledArtifact& artifact,
                                 const std::string& scratch) {
-  constexpr std::uint64_t most_on_heap = 64 << 20;
   if (artifact.size > most_on_heap) {
     try {
-      const StagedFile joined(scratch.empty() ? environment("TMPDIR").value_or("/tmp") : scratch,
-                              0600);
+      const StagedFile joined(scratch.empty() ? temporary_folder() : scratch, 0600);
       for_each_piece(blocks, artifact, [&](std::uint64_t at, std::string_view piece) {
         joined.file().write_at(at, piece);
       });
-      return joined.file().contents(artifact.size);
+      return joined.file().contents();
     } catch (const Error& error) {
       if (error.code() == ErrorCode::damaged) throw;
       log(LogLevel::debug, "{}; using memory instead", error.what());

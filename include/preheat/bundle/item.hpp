@@ -14,7 +14,8 @@ struct BundleItem {
   Key key;
   /// Decides only the item's place and the progress shown, so it may be out of date.
   std::uint64_t size = 0;
-  /// Called once, from any thread. Gives nothing if the artifact is gone. A throw ends the save.
+  /// Called once, from any thread. Gives nothing if the artifact is gone, which gets a warning.
+  /// A throw ends the save.
   std::function<std::optional<Entry>()> read{};
 };
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <map>
 #include <mutex>
 #include <string>
@@ -21,16 +20,18 @@ class Loader {
 
   /// Checks the whole bundle before it writes anything. `folder` may be null.
   CacheInfo load(const CacheFolder* folder, const LoadOptions& options) {
-    bundle_.verify(options.progress);
+    bundle_.verify(step_of(options.progress, 0, 2));
     const auto take = [this](const BundledArtifact& artifact, const Entry& entry) {
       add(artifact.type, entry);
     };
-    bundle_.for_each(bundle_.all(), take, options.progress, scratch_in(folder));
+    bundle_.for_each(bundle_.all(), take, step_of(options.progress, 1, 2), scratch_in(folder));
     for (const auto& [type, batch] : batches_) put(type, batch.entries);
     return outcome();
   }
 
  private:
+  static constexpr std::size_t most_entries = 32;
+
   struct Batch {
     std::vector<Entry> entries;
     std::uint64_t size = 0;
@@ -52,7 +53,7 @@ class Loader {
     Batch& batch = batches_[type];
     batch.entries.push_back(entry);
     batch.size += entry.content.size();
-    if (batch.entries.size() < most_entries_ && batch.size < block_size / 4) return;
+    if (batch.entries.size() < most_entries && batch.size < block_size / 4) return;
     const Batch full = std::exchange(batch, {});
     lock.unlock();
     put(type, full.entries);
@@ -84,8 +85,6 @@ class Loader {
 
   Tiers& tiers_;
   const Bundle& bundle_;
-  /// Each entry of each thread's batch keeps a file open.
-  std::size_t most_entries_ = std::clamp<std::size_t>(128 / core_count(), 1, 32);
   std::mutex mutex_;
   std::map<ArtifactType, Batch> batches_;
   std::vector<Name> stored_;

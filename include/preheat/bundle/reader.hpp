@@ -62,7 +62,7 @@ class Bundle {
   BundleItem item(const BundledArtifact& artifact) const;
 
  private:
-  friend void sign_bundle(const std::string& path, const PrivateKey& key);
+  friend void sign_bundle(const std::string& path, const PrivateKey& key, const Progress& progress);
   Bundle() = default;
 
   std::string name_;

@@ -19,6 +19,6 @@ CacheInfo save_bundle(const std::string& path, const std::vector<BundleItem>& it
 Serialized serialize_bundle(const std::vector<BundleItem>& items, const SaveOptions& options = {});
 
 /// Checks a bundle whole, and signs it in place of any signature that it has.
-void sign_bundle(const std::string& path, const PrivateKey& key);
+void sign_bundle(const std::string& path, const PrivateKey& key, const Progress& progress = {});
 
 }  // namespace preheat

@@ -76,10 +76,13 @@ class File {
   std::size_t read_at(std::uint64_t offset, std::span<char> out) const;
   /// Up to `size` bytes, on the heap.
   Bytes read_at(std::uint64_t offset, std::size_t size) const;
-  /// The first `size` bytes: mapped if they are many and the file is local, else on the heap.
-  Bytes contents(std::uint64_t size) const;
-  /// Everything from the current position on. Works on a pipe.
-  Bytes read_to_end() const;
+  /// All of a regular file: mapped if it is large and local, else on the heap. Moves the position.
+  Bytes contents() const;
+  /// As `read_at`, from the current position. Works on a pipe.
+  std::size_t read(std::span<char> out) const;
+  /// `start`, and then everything from the current position on, up to `limits::artifact_size`.
+  /// Works on a pipe. Very much passes through a scratch file, so that the heap stays small.
+  Bytes read_to_end(std::string_view start = {}) const;
 
   void write_at(std::uint64_t offset, std::string_view data) const;
   /// Writes at the current position. Works on a pipe.

@@ -11,6 +11,15 @@ using Progress = std::function<void(std::uint64_t done, std::uint64_t total)>;
 
 namespace detail {
 
+/// Reports one of several equal steps to `whole`, which so runs from start to end only once.
+inline Progress step_of(const Progress& whole, std::uint64_t step, std::uint64_t steps) {
+  if (!whole) return {};
+  return [&whole, step, steps](std::uint64_t done, std::uint64_t total) {
+    constexpr std::uint64_t ticks = 1000;
+    whole(step * ticks + (done < total ? done * ticks / total : ticks), steps * ticks);
+  };
+}
+
 /// Adds up the work of many threads for a `Progress`, which may be empty.
 class ProgressCounter {
  public:

@@ -32,6 +32,9 @@ struct ToStringFormatter : fmt::formatter<fmt::string_view> {
 /// As in `88,310`.
 std::string format_count(std::uint64_t count);
 
+/// As in `1 entry` and `88,310 entries`.
+std::string counted(std::uint64_t count, std::string_view one, std::string_view many);
+
 /// A user's text, fit for a message: in quotes, with control characters escaped, and shortened.
 std::string quote(std::string_view text);
 

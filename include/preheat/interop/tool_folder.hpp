@@ -50,7 +50,7 @@ class ToolFolder {
   std::optional<Bytes> read(const ToolFile& file) const {
     const auto opened = File::open_if_present(place_of(file.path), File::Access::read_quietly);
     if (!opened) return std::nullopt;
-    const Bytes content = opened->contents(opened->status().size);
+    const Bytes content = opened->contents();
     return is_triton_group(file.path) ? relocate_triton_group(content, "") : content;
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <deque>
@@ -67,34 +68,15 @@ class DiskCache final : public Store {
   }
 
   /// Declines an entry that is larger than the type's whole limit, and then evicts nothing.
-  bool put(ArtifactType type, const Entry& entry) override { return put_many(type, {&entry, 1}); }
+  bool put(ArtifactType type, const Entry& entry) override { return put_batch(type, {&entry, 1}); }
 
-  /// Commits all under one hold of the ledger's lock. Until then, each keeps a file open.
+  /// Commits many under each hold of the ledger's lock.
   bool put_many(ArtifactType type, std::span<const Entry> entries) override {
-    std::vector<std::string> heads;
-    const auto charge = [&](std::size_t i) {
-      return detail::charge_for(heads[i].size() + entries[i].content.size());
-    };
-    for (const Entry& entry : entries) {
-      heads.push_back(detail::encode_entry_head(type, entry));
-      if (charge(heads.size() - 1) > limit(type)) return false;
+    // Each entry of a batch keeps a file open, and every core may have a batch.
+    const std::size_t most = std::clamp<std::size_t>(128 / detail::core_count(), 1, 32);
+    for (std::size_t at = 0; at < entries.size(); at += most) {
+      if (!put_batch(type, entries.subspan(at, std::min(most, entries.size() - at)))) return false;
     }
-
-    const detail::TypeFolder folder = prepare(type);
-    std::deque<detail::StagedFile> staged;
-    for (std::size_t i = 0; i < entries.size(); ++i) {
-      const detail::File& file = staged.emplace_back(folder.path()).file();
-      if (i == 0 && staged[0].has_name()) detail::sweep_staged_files(folder.path());
-      file.write(heads[i]);
-      file.write(entries[i].content.view());
-    }
-
-    with_ledger(folder, [&](detail::Ledger& ledger) {
-      for (std::size_t i = 0; i < entries.size(); ++i) {
-        staged[i].file().touch(clock_());
-        ledger.commit(staged[i], detail::id_of(entries[i].key), charge(i), limit(type));
-      }
-    });
     return true;
   }
 
@@ -155,6 +137,34 @@ class DiskCache final : public Store {
  private:
   static constexpr std::size_t usual_head_size = 2048;
 
+  bool put_batch(ArtifactType type, std::span<const Entry> entries) {
+    std::vector<std::string> heads;
+    const auto charge = [&](std::size_t i) {
+      return detail::charge_for(heads[i].size() + entries[i].content.size());
+    };
+    for (const Entry& entry : entries) {
+      heads.push_back(detail::encode_entry_head(type, entry));
+      if (charge(heads.size() - 1) > limit(type)) return false;
+    }
+
+    const detail::TypeFolder folder = prepare(type);
+    std::deque<detail::StagedFile> staged;
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      const detail::File& file = staged.emplace_back(folder.path()).file();
+      if (i == 0 && staged[0].has_name()) detail::sweep_staged_files(folder.path());
+      file.write(heads[i]);
+      file.write(entries[i].content.view());
+    }
+
+    with_ledger(folder, [&](detail::Ledger& ledger) {
+      for (std::size_t i = 0; i < entries.size(); ++i) {
+        staged[i].file().touch(clock_());
+        ledger.commit(staged[i], detail::id_of(entries[i].key), charge(i), limit(type));
+      }
+    });
+    return true;
+  }
+
   std::optional<detail::File> open(ArtifactType type, const detail::EntryId& id) const {
     return detail::File::open_if_present(folder_.of(type).entry(id),
                                          detail::File::Access::read_quietly);
@@ -168,7 +178,7 @@ class DiskCache final : public Store {
       Bytes start = file->read_at(0, usual_head_size);
       if (const std::uint64_t size = detail::EntryHead::size_in(start.view());
           size > start.size()) {
-        start = file->contents(std::min(size, file->status().size));
+        start = file->read_at(0, std::min(size, file->status().size));
       }
       const auto head = detail::EntryHead::read(start.view());
       EntryInfo info{Key::from_record(head.key_record), head.content_size};
@@ -181,7 +191,7 @@ class DiskCache final : public Store {
 
   /// A later release's entry is no fault, but a miss.
   static std::optional<Entry> read(const detail::File& file, ArtifactType type, const Key& key) {
-    const Bytes bytes = file.contents(file.status().size);
+    const Bytes bytes = file.contents();
     try {
       return detail::decode_entry(bytes, type, key);
     } catch (const Error& error) {

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <tuple>
 
 #include <preheat/core/archive/in.hpp>
 #include <preheat/core/archive/out.hpp>
@@ -26,6 +25,8 @@ class Ledger {
     if (lock_.lock(0, patience) == File::Lock::busy) {
       throw Error(ErrorCode::io, "{} stays locked; is a process stopped?", folder.ledger());
     }
+    // Opening the folder makes a network file system ask its server for the time.
+    entries_ = File::open_if_present(folder.entries(), File::Access::read);
     if (!load() || state_.folder_changed != folder_changed()) recount();
   }
 
@@ -130,15 +131,14 @@ class Ledger {
     return file;
   }
 
-  /// Tells of entries that came or went behind the ledger's back. The folder is opened, since that
-  /// makes a network file system ask its server.
+  /// Tells of entries that came or went behind the ledger's back.
   std::chrono::nanoseconds folder_changed() const {
-    const auto entries = File::open_if_present(folder_.entries(), File::Access::read);
-    return (entries ? entries->status().modified : Time()).time_since_epoch();
+    return (entries_ ? entries_->status().modified : Time()).time_since_epoch();
   }
 
   TypeFolder folder_;
   LockFile lock_;
+  std::optional<File> entries_;
   State state_;
   bool valid_ = true;
   int scans_ = 0;

@@ -199,8 +199,9 @@ class Tiers {
   /// Every tier before `last` missed.
   void count(ArtifactType type, Tier last, const std::optional<Hit>& hit) {
     if (last != Tier::local) counters_.add(type, Tier::local, {.misses = 1});
-    if (last == Tier::remote && !bundles_.empty())
+    if (last == Tier::remote && !bundles_.empty()) {
       counters_.add(type, Tier::bundles, {.misses = 1});
+    }
     counters_.add(
         type, last,
         hit ? Counts{.hits = 1, .time_saved = hit->entry.compile_time} : Counts{.misses = 1});

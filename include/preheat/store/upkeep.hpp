@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,6 +20,7 @@ struct TrimOptions {
   std::optional<std::uint64_t> size{};
   /// Removes the entries that have not been used for this long.
   std::optional<std::chrono::milliseconds> age{};
+  Progress progress{};
 };
 
 struct Removed {
@@ -30,26 +32,24 @@ struct Removed {
 inline Removed trim(const DiskCache& cache, ArtifactType type, const TrimOptions& options) {
   const detail::TypeFolder folder = cache.folder().of(type);
   detail::sweep_staged_files(folder.path());
-  const std::vector<detail::EntryFile> files = folder.scan();
-  std::uint64_t total = 0;
-  for (const detail::EntryFile& file : files) total += file.charge;
-
-  Removed removed;
+  std::vector<detail::EntryFile> doomed = folder.scan();
   const Time oldest_kept = options.age ? cache.now() - *options.age : Time::min();
-  for (const detail::EntryFile& file : files) {
-    if (file.used >= oldest_kept && total <= options.size.value_or(total)) break;
-    total -= file.charge;
-    if (detail::remove_file(folder.entry(file.id))) {
-      ++removed.entries;
-      removed.size += file.charge;
-    }
+  for (std::uint64_t kept = 0; !doomed.empty(); doomed.pop_back()) {
+    kept += doomed.back().charge;
+    if (doomed.back().used < oldest_kept || kept > options.size.value_or(kept)) break;
   }
-  return removed;
+
+  detail::ProgressCounter progress(options.progress, doomed.size());
+  const auto charges = detail::parallel_filter_map(doomed, [&](const detail::EntryFile& file) {
+    progress.add(1);
+    return detail::remove_file(folder.entry(file.id)) ? std::optional(file.charge) : std::nullopt;
+  });
+  return {charges.size(), std::reduce(charges.begin(), charges.end())};
 }
 
 /// Removes every entry of the type, and its counts.
-inline Removed clear(const DiskCache& cache, ArtifactType type) {
-  const Removed removed = trim(cache, type, {.size = 0});
+inline Removed clear(const DiskCache& cache, ArtifactType type, const Progress& progress = {}) {
+  const Removed removed = trim(cache, type, {.size = 0, .progress = progress});
   detail::remove_file(cache.folder().of(type).counters());
   return removed;
 }
@@ -82,7 +82,7 @@ inline Verified verify(const DiskCache& cache, ArtifactType type,
     const std::string path = folder.entry(found.id);
     const auto file = detail::File::open_if_present(path, detail::File::Access::read_quietly);
     if (!file) return std::nullopt;
-    const Bytes bytes = file->contents(file->status().size);
+    const Bytes bytes = file->contents();
     try {
       const Key key = Key::from_record(detail::EntryHead::read(bytes.view()).key_record);
       if (detail::id_of(key) != found.id) return Damage{path, "the entry belongs to another key"};
