@@ -5,13 +5,16 @@
 namespace preheat {
 namespace {
 
-Entry entry_with(const BundledArtifact& artifact, Bytes content) {
-  return {artifact.key(), std::move(content), artifact.metadata, artifact.compile_time};
-}
-
 detail::OpenedBundle open_in_memory(const std::string& name, const Bytes& blob,
                                     const Trust& trust) {
   return detail::open_bundle(name, std::bind_front(&Bytes::slice, blob), blob.size(), trust);
+}
+
+/// A stream that does not start as a bundle may never end, so no more of it is read.
+Bytes read_piped_bundle(const detail::File& pipe) {
+  std::string start(detail::BundleHeader::size, '\0');
+  start.resize(pipe.read(start));
+  return start.starts_with(detail::BundleHeader::magic) ? pipe.read_to_end(start) : Bytes(start);
 }
 
 detail::OpenedBundle open_file(const std::string& path, const Trust& trust) {
@@ -19,7 +22,7 @@ detail::OpenedBundle open_file(const std::string& path, const Trust& trust) {
   const auto file = std::make_shared<const File>(File::open(path, File::Access::read));
   const detail::FileStatus status = file->status();
   if (status.kind != detail::FileStatus::Kind::file) {
-    return open_in_memory(path, file->read_to_end(), trust);
+    return open_in_memory(path, read_piped_bundle(*file), trust);
   }
   const auto read_at = [file](std::uint64_t at, std::size_t size) {
     return file->read_at(at, size);
@@ -75,7 +78,7 @@ void Bundle::verify(const Progress& progress) const {
 }
 
 Entry Bundle::read(const BundledArtifact& artifact) const {
-  return entry_with(artifact, detail::content_on_heap(*opened_->blocks, artifact));
+  return artifact.entry(detail::content_on_heap(*opened_->blocks, artifact));
 }
 
 void Bundle::for_each(std::vector<const BundledArtifact*> some, const Visit& visit,
@@ -85,7 +88,7 @@ void Bundle::for_each(std::vector<const BundledArtifact*> some, const Visit& vis
   detail::ProgressCounter counter(progress, total);
   detail::visit_contents(*opened_->blocks, std::move(some), scratch,
                          [&](const BundledArtifact& artifact, Bytes content) {
-                           visit(artifact, entry_with(artifact, std::move(content)));
+                           visit(artifact, artifact.entry(std::move(content)));
                            counter.add(artifact.size);
                          });
 }
@@ -94,18 +97,6 @@ std::vector<const BundledArtifact*> Bundle::all() const {
   std::vector<const BundledArtifact*> all;
   for (const BundledArtifact& artifact : artifacts()) all.push_back(&artifact);
   return all;
-}
-
-BundleItem Bundle::item(const BundledArtifact& artifact) const {
-  return {artifact.type, artifact.key(), artifact.size, [opened = opened_, &artifact] {
-            return entry_with(artifact, detail::content_in_passing(*opened->blocks, artifact, {}));
-          }};
-}
-
-std::vector<BundleItem> Bundle::items() const {
-  std::vector<BundleItem> items;
-  for (const BundledArtifact& artifact : artifacts()) items.push_back(item(artifact));
-  return items;
 }
 
 }  // namespace preheat

@@ -6,6 +6,7 @@
 
 #include <preheat/bundle/merge.hpp>
 #include <preheat/bundle/mounted.hpp>
+#include <preheat/core/parallel.hpp>
 
 #include "bundle/fixture.hpp"
 #include "support/captured_log.hpp"
@@ -197,6 +198,50 @@ TEST_F(Bundles, MergingKeepsTheLastAndReportsOnlyRealConflicts) {
   EXPECT_EQ(read_file(path), serialize_bundle({profile("agreed", "same"), profile("first", "1"),
                                                profile("disputed", "two")})
                                  .blob);
+}
+
+std::atomic<int> reads;
+
+TEST_F(Bundles, MergingReadsNoBlockAgainForEachCopyOfAContent) {
+  constexpr int distinct = 160;
+  std::vector<BundleItem> items;
+  std::mt19937 random(2027);
+  for (int i = 0; i < distinct; ++i) {
+    items.push_back(profile(fmt::format("a{:03}", i), random_bytes(600 << 10, i)));
+  }
+  for (int i = 0; i < 2 * distinct; ++i) {
+    const Entry copy{fmt::format("b{:03}", i), items[random() % distinct].read()->content};
+    items.push_back(item_of(ArtifactType::pgo, copy));
+  }
+  save_bundle(path, items, {.level = 0});
+  const std::vector bundles = {Bundle(path, {})};
+  const std::uint64_t blocks = bundles[0].size() / detail::block_size + 4;
+
+  reads = 0;
+  detail::set_fault_injector([](std::string_view call) {
+    if (call == "read") ++reads;
+    return 0;
+  });
+  merge_bundles(bundles, scratch / "merged", {.level = 0});
+  detail::set_fault_injector(nullptr);
+  EXPECT_LT(reads, (2 + detail::core_count()) * blocks);
+  EXPECT_TRUE(read_file(scratch / "merged") == read_file(path));
+}
+
+TEST_F(Bundles, TheProgressOfALoadOrASigningRunsOnceToItsEnd) {
+  save_bundle(path, {profile("a", random_bytes(9 << 20)), profile("b", "small")});
+  std::vector<double> shares;
+  const Progress note = [&](std::uint64_t done, std::uint64_t total) {
+    shares.push_back(static_cast<double>(done) / static_cast<double>(total));
+  };
+  const auto ran_once = [&] {
+    const std::vector<double> seen = std::exchange(shares, {});
+    return seen.size() > 2 && std::ranges::is_sorted(seen) && seen.back() == 1;
+  };
+  ArtifactManager(config).load(path, {note});
+  EXPECT_TRUE(ran_once());
+  sign_bundle(path, PrivateKey::generate(), note);
+  EXPECT_TRUE(ran_once());
 }
 
 TEST_F(Bundles, TheUncompressedGoldenBundleOpensWhole) {

@@ -30,6 +30,7 @@ struct BundledArtifact {
 
   std::string_view key_text() const { return Key::text_in(key_record.view()); }
   Key key() const { return Key::from_record(key_record.view()); }
+  Entry entry(Bytes content) const { return {key(), std::move(content), metadata, compile_time}; }
   /// What the index is sorted by.
   std::pair<std::string_view, std::string_view> name() const { return {type.name(), key_text()}; }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include <preheat/bundle/reader.hpp>
@@ -25,22 +26,48 @@ struct Merged {
 
 namespace detail {
 
-/// What the winning bundle's artifacts override in an earlier bundle.
-inline std::vector<Conflict> conflicts_in(std::span<const Bundle> bundles, std::size_t loser) {
-  std::vector<const BundledArtifact*> artifacts = bundles[loser].all();
-  // In the order of the blocks, so that each is decoded about once.
-  std::ranges::stable_sort(artifacts, {}, &BundledArtifact::offset);
-  std::vector<Conflict> conflicts;
-  for (const BundledArtifact* lost : artifacts) {
-    for (std::size_t winner = bundles.size() - 1; winner > loser; --winner) {
-      const BundledArtifact* won = bundles[winner].find(lost->type, lost->key_text());
-      if (won == nullptr) continue;
-      if (won->size != lost->size || won->metadata != lost->metadata ||
-          bundles[winner].item(*won).read()->content !=
-              bundles[loser].item(*lost).read()->content) {
-        conflicts.push_back({lost->type, std::string(lost->key_text()), loser, winner});
+/// An artifact of one bundle, and the one of a later bundle that takes its place.
+struct Contest {
+  std::size_t loser;
+  std::size_t winner;
+  const BundledArtifact* lost;
+  const BundledArtifact* won;
+};
+
+inline std::vector<Contest> contests_among(std::span<const Bundle> bundles) {
+  std::vector<Contest> contests;
+  for (std::size_t loser = 0; loser < bundles.size(); ++loser) {
+    for (const BundledArtifact& lost : bundles[loser].artifacts()) {
+      for (std::size_t winner = bundles.size() - 1; winner > loser; --winner) {
+        const BundledArtifact* won = bundles[winner].find(lost.type, lost.key_text());
+        if (won == nullptr) continue;
+        contests.push_back({loser, winner, &lost, won});
+        break;
       }
-      break;
+    }
+  }
+  return contests;
+}
+
+/// Compares contents by their checksums, so that each bundle is read in one pass.
+inline std::vector<Conflict> conflicts_among(std::span<const Bundle> bundles) {
+  const std::vector<Contest> contests = contests_among(bundles);
+  std::unordered_map<const BundledArtifact*, Checksum> checksums;
+  std::vector<std::vector<const BundledArtifact*>> wanted(bundles.size());
+  for (const auto& [loser, winner, lost, won] : contests) {
+    if (checksums.try_emplace(lost).second) wanted[loser].push_back(lost);
+    if (checksums.try_emplace(won).second) wanted[winner].push_back(won);
+  }
+  for (std::size_t i = 0; i < bundles.size(); ++i) {
+    bundles[i].for_each(wanted[i], [&](const BundledArtifact& artifact, const Entry& entry) {
+      checksums.at(&artifact) = checksum_of(entry.content.view());
+    });
+  }
+
+  std::vector<Conflict> conflicts;
+  for (const auto& [loser, winner, lost, won] : contests) {
+    if (checksums.at(lost) != checksums.at(won) || lost->metadata != won->metadata) {
+      conflicts.push_back({lost->type, std::string(lost->key_text()), loser, winner});
     }
   }
   return conflicts;
@@ -52,14 +79,10 @@ inline std::vector<Conflict> conflicts_in(std::span<const Bundle> bundles, std::
 /// a conflict. The result is signed only if `options` has a signer.
 inline Merged merge_bundles(std::span<const Bundle> bundles, const std::string& path,
                             const SaveOptions& options = {}) {
-  Merged merged;
+  std::vector<Conflict> conflicts = detail::conflicts_among(bundles);
   std::vector<BundleItem> items;
-  for (std::size_t i = 0; i < bundles.size(); ++i) {
-    std::ranges::move(bundles[i].items(), std::back_inserter(items));
-    std::ranges::move(detail::conflicts_in(bundles, i), std::back_inserter(merged.conflicts));
-  }
-  merged.info = save_bundle(path, items, options);
-  return merged;
+  for (const Bundle& bundle : bundles) std::ranges::move(bundle.items(), std::back_inserter(items));
+  return {save_bundle(path, items, options), std::move(conflicts)};
 }
 
 }  // namespace preheat
