@@ -1,0 +1,148 @@
+"""The commands, on a usual cache and on one of ten times its size, beside the usual tools."""
+
+import os
+import resource
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from time import perf_counter
+
+from report import BUILD, PREHEAT, report
+
+USUAL = 60_000
+TENFOLD = 13
+HEAP_CAP = 400 << 20
+
+
+@dataclass
+class Cost:
+    seconds: float
+    memory: int
+
+
+def cost(*command: object, heap_cap: int = resource.RLIM_INFINITY) -> Cost:
+    """The time and peak memory of a command, which must succeed."""
+    words = [str(word) for word in command]
+    start = perf_counter()
+    process = subprocess.Popen(words, stdout=subprocess.DEVNULL)
+    resource.prlimit(process.pid, resource.RLIMIT_DATA, (heap_cap, heap_cap))
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    seconds = perf_counter() - start
+    if process.returncode != 0:
+        raise subprocess.CalledProcessError(process.returncode, words)
+    return Cost(seconds, usage.ru_maxrss << 10)
+
+
+def settled(*command: object, repeats: int = 1, heap_cap: int = resource.RLIM_INFINITY) -> Cost:
+    """The middle cost of the command, with nothing left to write before each run."""
+    costs = []
+    for _ in range(repeats):
+        os.sync()
+        costs.append(cost(*command, heap_cap=heap_cap))
+    return sorted(costs, key=lambda each: each.seconds)[repeats // 2]
+
+
+def in_turn(work: str, ours: list[object], beside: str, theirs: list[object]) -> None:
+    pairs = [(cost(*ours).seconds, cost(*theirs).seconds) for _ in range(201)]
+    report(work, beside, median(pair[0] for pair in pairs), median(pair[1] for pair in pairs))
+
+
+def one_entry() -> None:
+    Path("k.c").write_text("".join(f"int f{i}(int x) {{ return x * {i}; }}\n" for i in range(300)))
+    build: list[object] = ["gcc", "-c", "k.c", "-o", "k.o"]
+    get = [PREHEAT, "get", "inductor", "k", "-o", "k.o", "--", *build]
+    in_turn("`get -- gcc`, a hit", get, "a hit of ccache", ["ccache", *build])
+    put: list[object] = [PREHEAT, "put", "inductor", "k", "k.o"]
+    in_turn("`put` of that object file", put, "`cp`", ["cp", "k.o", "copy"])
+
+
+def many_entries(count: int) -> tuple[dict[str, Cost], dict[str, tuple[str, Cost]]]:
+    """Each command's cost on a cache of `count` entries, and at the usual size its peer's."""
+    cost(BUILD / "bench/make_bundle", "first", count, 1)
+    cost(BUILD / "bench/make_bundle", "second", count // 2, 1)
+    cache = f"cache-{count}"
+
+    def run(*words: object, repeats: int = 3) -> Cost:
+        return settled(PREHEAT, "--dir", cache, *words, repeats=repeats)
+
+    ours = {"load": run("load", "first", repeats=1)}
+    for name, *words in (
+        ["ls"],
+        ["stats"],
+        ["verify"],
+        ["explain", "inductor", "kernel7"],
+        ["save", "saved"],
+        ["inspect", "saved"],
+        ["merge", "-o", "merged", "first", "second"],
+        ["sign", "merged", "--key", "key"],
+    ):
+        ours[name] = run(name, *words)
+    peers = tools_on(cache) if count == USUAL else {}
+    ours["clear"] = run("clear", repeats=1)
+    return ours, peers
+
+
+def tools_on(cache: str) -> dict[str, tuple[str, Cost]]:
+    tar = "tar", "-I", "zstd -3 -T0", "-f", "archive"
+    read_all = "find", cache, "-type", "f", "-exec", "cat", "{}", "+"
+    os.mkdir("copied")
+    return {
+        "save": ("tar with zstd -3 -T0", settled(*tar, "-c", cache, repeats=3)),
+        "load": ("tar with zstd", settled(*tar, "-x", "-C", "copied")),
+        "stats": ("`du`", settled("du", "-s", cache, repeats=3)),
+        "verify": ("`cat` of every file", settled(*read_all, repeats=3)),
+        "clear": ("`rm -r`", settled("rm", "-r", "copied")),
+    }
+
+
+def one_large_entry(megabytes: int) -> dict[str, Cost]:
+    """Each command's cost on one artifact that does not compress, with the heap capped."""
+    with open("engine", "wb") as file:
+        for _ in range(megabytes):
+            file.write(os.urandom(10**6))
+
+    def run(*words: object) -> Cost:
+        return settled(PREHEAT, "--dir", "large", *words, heap_cap=HEAP_CAP)
+
+    costs = {"put": run("put", "engine", "k", "engine"), "save": run("save", "bundle")}
+    run("clear")
+    costs["load"] = run("load", "bundle")
+    os.remove("bundle")
+    costs["get"] = run("get", "engine", "k", "-o", "out")
+    cost("cmp", "engine", "out")
+    os.remove("out")
+    run("clear")
+    costs["cp"] = settled("cp", "--reflink=never", "engine", "out")
+    cost("rm", "engine", "out")
+    return costs
+
+
+def main() -> None:
+    os.environ |= {"PREHEAT_DIR": "cache", "CCACHE_DIR": "ccache"}
+    one_entry()
+
+    cost(PREHEAT, "keygen", "key")
+    usual, peers = many_entries(USUAL)
+    for name, (beside, theirs) in peers.items():
+        report(f"`{name}`, {USUAL:,} entries", beside, usual[name].seconds, theirs.seconds)
+    tenfold, _ = many_entries(10 * USUAL)
+    work, beside = f"{10 * USUAL:,} entries", "a tenth as many"
+    for name, each in tenfold.items():
+        report(f"`{name}`, {work}", beside, each.seconds, usual[name].seconds, at_most=TENFOLD)
+    name = max(tenfold, key=lambda name: tenfold[name].memory)
+    most, less = tenfold[name].memory, usual[name].memory
+    report(f"most memory, by `{name}`, {work}", beside, most, less, unit="B", at_most=TENFOLD)
+
+    small, large = one_large_entry(400), one_large_entry(4000)
+    for name in "put", "get", "save", "load":
+        work, seconds = f"`{name}`, an artifact of 4 GB", large[name].seconds
+        report(work, "400 MB", seconds, small[name].seconds, at_most=TENFOLD)
+        report(work, "`cp`", seconds, large["cp"].seconds)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        main()
