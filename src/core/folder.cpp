@@ -2,8 +2,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <filesystem>
+#include <algorithm>
 #include <memory>
+#include <utility>
 
 #include <preheat/core/file.hpp>
 
@@ -35,15 +36,19 @@ std::vector<std::string> list_folder(const std::string& path) {
   if (!folder && errno_says_absent()) return {};
   if (!folder) throw_errno("list", path);
 
-  std::vector<std::string> names;
-  while (true) {
-    errno = 0;
-    const dirent* entry = readdir(folder.get());
-    if (entry == nullptr && errno != 0) throw_errno("list", path);
-    if (entry == nullptr) return names;
+  std::vector<std::pair<ino_t, std::string>> found;
+  errno = 0;
+  for (const dirent* entry = nullptr; (entry = readdir(folder.get())) != nullptr; errno = 0) {
     const std::string_view name = entry->d_name;
-    if (name != "." && name != "..") names.emplace_back(name);
+    if (name != "." && name != "..") found.emplace_back(entry->d_ino, name);
   }
+  if (errno != 0) throw_errno("list", path);
+
+  std::ranges::sort(found);
+  std::vector<std::string> names;
+  names.reserve(found.size());
+  for (auto& [inode, name] : found) names.push_back(std::move(name));
+  return names;
 }
 
 bool remove_file(const std::string& path) {

@@ -113,7 +113,8 @@ std::optional<FileStatus> status_of(const std::string& path, Links links);
 /// Whether the path is known to be there.
 bool exists(const std::string& path);
 
-/// The names in a folder, in no order. None if there is no such folder.
+/// The names in a folder, by inode, so that visiting them sweeps the disk once. None if there is no
+/// such folder.
 std::vector<std::string> list_folder(const std::string& path);
 
 /// Returns false if there was no such file.
