@@ -32,11 +32,13 @@ class LogLines {
   std::string place() const;
 
  private:
-  bool read_more();
+  bool read_more_of_stream();
+  bool read_more_of_file();
 
   const detail::File* file_;
   std::uint64_t offset_;
   std::uint64_t end_;
+  bool is_stream_ = false;
   Bytes block_;
   std::string_view rest_;  ///< The part of the block from `offset_` on.
   std::size_t number_ = 0;

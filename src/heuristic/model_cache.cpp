@@ -4,7 +4,6 @@
 
 #include <preheat/core/log.hpp>
 #include <preheat/heuristic/model_cache.hpp>
-#include <preheat/store/disk_cache.hpp>
 
 namespace preheat::heuristic {
 namespace {
@@ -19,12 +18,6 @@ std::shared_ptr<const Model> decode_for(const Key& key, const Bytes& bytes) {
     detail::warn("{}", error.what());
   }
   return nullptr;
-}
-
-bool is_on_disk(ArtifactManager& manager, const Key& key) try {
-  return !manager.settings().dir.empty() && manager.disk_cache().contains(ModelCache::type, key);
-} catch (const Error&) {
-  return false;
 }
 
 }  // namespace
@@ -51,14 +44,13 @@ bool ModelCache::install(const Model& model) {
 
 std::shared_ptr<const Model> ModelCache::find(const Metadata& metadata) {
   Answer answer = remembered(metadata);
-  // A program that loads a bundle expects its models to decide from the next line on.
-  const auto has_arrived = [&] { return answer.missing && is_on_disk(*manager_, *answer.missing); };
-  if (Clock::now() < answer.fresh_until && !has_arrived()) return answer.model;
+  if (Clock::now() < answer.fresh_until) return answer.model;
 
+  // A miss is not remembered: a model is used as soon as its bundle is loaded or mounted.
   const Key key = key_of(metadata);
-  if (const std::optional<Bytes> bytes = manager_->get(type, key); !bytes) {
-    answer = {.missing = std::make_shared<const Key>(key)};
-  } else if (const Checksum checksum = checksum_of(bytes->view()); checksum != answer.checksum) {
+  const std::optional<Bytes> bytes = manager_->get(type, key);
+  if (!bytes) return nullptr;
+  if (const Checksum checksum = checksum_of(bytes->view()); checksum != answer.checksum) {
     answer = {.model = decode_for(key, *bytes), .checksum = checksum};
   }
   answer.fresh_until = Clock::now() + recheck_;

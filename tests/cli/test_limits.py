@@ -63,6 +63,11 @@ def test_an_endless_stream_that_is_no_bundle_is_refused(capped):
         assert "not a preheat bundle" in capped(*command, "/dev/zero", status=2).stderr
 
 
+def test_an_endless_line_is_refused(capped):
+    result = capped("heuristic", "train", "/dev/zero", "-o", "model", status=2)
+    assert "longer than the limit" in result.stderr
+
+
 def test_an_artifact_past_the_limit_is_refused_unread(preheat, capped):
     with open(preheat.folder / "sparse", "wb") as sparse:
         sparse.truncate((64 << 30) + 1)

@@ -251,18 +251,14 @@ TEST_F(Deciding, AModelTravelsInABundle) {
   EXPECT_EQ(other.ask(question(problem(32))).choice(), "small");
 }
 
-TEST_F(Deciding, AMissingModelIsLookedUpOnlyNowAndThen) {
+TEST_F(Deciding, AMissingModelIsFoundAsSoonAsItIsMounted) {
   const Metadata& metadata = model_by_size().metadata();
   Machine other({});
-  ModelCache patient(other.manager, std::chrono::hours(1));
-  ModelCache eager(other.manager, std::chrono::milliseconds(0));
-  for (int i = 0; i < 10; ++i) EXPECT_EQ(patient.find(metadata), nullptr);
-  EXPECT_EQ(other.manager.stats(ModelCache::type).total().misses, 1);
-
-  EXPECT_EQ(eager.find(metadata), nullptr);
+  ModelCache models(other.manager, std::chrono::hours(1));
+  EXPECT_EQ(models.find(metadata), nullptr);
   manager.save(scratch / "models.preheat");
   other.manager.mount(scratch / "models.preheat");
-  EXPECT_NE(eager.find(metadata), nullptr);
+  EXPECT_NE(models.find(metadata), nullptr);
 }
 
 TEST_F(Deciding, AnArtifactThatIsNotTheModelWarnsOnce) {

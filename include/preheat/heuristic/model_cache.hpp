@@ -16,8 +16,8 @@ class ModelCache {
  public:
   static constexpr ArtifactType type{"heuristic"};
 
-  /// A model, or the lack of one, is looked up again after `recheck`, to notice what others have
-  /// stored. The manager must outlive this object.
+  /// A model in use is looked up again after `recheck`, to notice one that another process put in
+  /// its place. The manager must outlive this object.
   explicit ModelCache(ArtifactManager& manager,
                       std::chrono::milliseconds recheck = std::chrono::seconds(1))
       : manager_(&manager), recheck_(recheck) {}
@@ -28,18 +28,16 @@ class ModelCache {
   /// Stores the model in place of any with its key. Returns whether the store took it.
   bool install(const Model& model);
 
-  /// Null if there is none. One that cannot be read gives a warning, and null. A model that was
-  /// missing is found as soon as it is in the disk cache.
+  /// Null if there is none. One that cannot be read gives a warning, and null.
   std::shared_ptr<const Model> find(const Metadata& metadata);
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  /// What the last lookup gave.
+  /// What the last hit gave.
   struct Answer {
     std::shared_ptr<const Model> model{};
     Checksum checksum{};
-    std::shared_ptr<const Key> missing{};  ///< Its key, if it was a miss.
     Clock::time_point fresh_until{};
   };
 
