@@ -36,17 +36,6 @@ void flush_to_server(const File& file) {
   if (copy == -1 || close(copy) != 0) throw_errno("write", file.path());
 }
 
-std::string resolve_output(const std::string& path) {
-  const auto status = status_of(path, Links::follow);
-  if (!status) return path;
-  if (status->kind != FileStatus::Kind::file) {
-    throw Error(ErrorCode::invalid_argument, "cannot write {}: it is not a regular file", path);
-  }
-  std::error_code error;
-  const auto resolved = std::filesystem::canonical(path, error);
-  return error ? path : resolved.string();
-}
-
 }  // namespace
 
 StagedFile::StagedFile(std::string folder, std::uint32_t permissions) : folder_(std::move(folder)) {
@@ -87,6 +76,21 @@ void StagedFile::commit(const std::string& path) {
     throw_errno("replace", path);
   }
   name_.path.clear();
+}
+
+std::string resolve_output(const std::string& path) {
+  // This also refuses a circle of links, and a link that the system forbids us to follow.
+  const auto status = status_of(path, Links::follow);
+  if (status && (status->kind != FileStatus::Kind::file || status->links == 0)) {
+    throw Error(ErrorCode::invalid_argument, "cannot write {}: it is not a regular file", path);
+  }
+  std::filesystem::path target = path;
+  while (true) {
+    std::error_code no_link;
+    const std::filesystem::path next = std::filesystem::read_symlink(target, no_link);
+    if (no_link) return target;
+    target = target.parent_path() / next;
+  }
 }
 
 OutputFile::OutputFile(const std::string& path)

@@ -87,6 +87,16 @@ def test_an_output_keeps_links_devices_and_the_executable_bit(preheat):
     assert preheat("get", "aot", "text", "-o", "/dev/stdout").stdout == "text"
 
 
+def test_an_output_follows_a_link_that_leads_nowhere_yet(preheat):
+    preheat("put", "aot", "key", "-", input="text")
+    (preheat.folder / "links").mkdir()
+    (preheat.folder / "links/out").symlink_to("../target")
+    (preheat.folder / "circle").symlink_to("circle")
+    preheat("get", "aot", "key", "-o", "links/out")
+    assert (preheat.folder / "target").read_text() == "text"
+    assert "symbolic links" in preheat("save", "circle", status=2).stderr
+
+
 def test_an_output_that_is_stdout_or_a_pipe_loses_nothing(preheat):
     preheat("put", "aot", "key", "-", input="text")
     log = preheat.folder / "log"

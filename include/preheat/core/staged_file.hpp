@@ -39,8 +39,12 @@ class StagedFile {
   Name name_;
 };
 
-/// A file that a user named as an output. A link is followed, a file that is replaced keeps its
-/// permissions, and anything but a regular file is refused.
+/// The file that a user's output path stands for, after any links. It need not exist. Throws an
+/// `Error` if it is anything but a regular file.
+std::string resolve_output(const std::string& path);
+
+/// A file that a user named as an output, at `resolve_output(path)`. One that it replaces gives it
+/// its permissions.
 class OutputFile {
  public:
   explicit OutputFile(const std::string& path);

@@ -10,6 +10,7 @@
 #include <preheat/core/log.hpp>
 #include <preheat/core/parallel.hpp>
 #include <preheat/core/progress.hpp>
+#include <preheat/core/staged_file.hpp>
 
 namespace preheat::detail {
 
@@ -18,7 +19,7 @@ class UpdateLock {
  public:
   /// `progress` is told of no progress during a wait, so that it can end the wait by throwing.
   UpdateLock(const std::filesystem::path& path, const Progress& progress)
-      : target_(through_links(path)),
+      : target_(resolve_output(path)),
         path_(target_.parent_path() /
               fmt::format(".preheat-{}.lock", target_.filename().string())) {
     constexpr std::chrono::minutes patience{30};
@@ -52,17 +53,6 @@ class UpdateLock {
   const std::filesystem::path& target() const noexcept { return target_; }
 
  private:
-  static std::filesystem::path through_links(const std::filesystem::path& path) {
-    constexpr int most_links = 40;
-    // This follows every link but a last one that leads nowhere.
-    auto resolved = weakly_canonical(absolute(path));
-    for (int links = 0; is_symlink(resolved); ++links) {
-      if (links == most_links) throw Error(ErrorCode::io, "{} is a circle of links", path.string());
-      resolved = weakly_canonical(resolved.parent_path() / read_symlink(resolved));
-    }
-    return resolved;
-  }
-
   bool holds_named_file() const {
     const auto named = status_of(path_, Links::refuse);
     return named && named->inode == file_->file().status().inode;

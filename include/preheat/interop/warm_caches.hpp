@@ -82,7 +82,6 @@ class WarmCaches {
     if (source_) forget_those_in(*source_, cache, fresh, options.progress);
     if (fresh.empty()) return {};
 
-    require_regular_file();
     const UpdateLock turn(path_, options.progress);
     std::optional<Bundle> latest;
     if (!bundle_is_absent()) {
