@@ -84,7 +84,7 @@ ArtifactManager::Parts::Parts(const Config& config)
 std::optional<Entry> ArtifactManager::Parts::find(ArtifactType type, const Key& key,
                                                   const AcceptEntry& accept, Tiers::Attempt attempt,
                                                   std::unique_ptr<Lease>* lease) {
-  const auto listed = settings.mode == Mode::refresh ? nullptr : list.content_of(type, key);
+  const auto listed = listed_content(type, key);
   if (listed && (!accept || accept(*listed))) return *listed;
   auto hit = tiers.find(type, key, accept, attempt, lease);
   if (!hit) return std::nullopt;
@@ -191,6 +191,14 @@ Entry ArtifactManager::get_or_compile_entry(ArtifactType type, const Key& key,
   entry.compile_time = std::chrono::steady_clock::now() - start;
   if (!parts_->keep(type, entry, usable, lease.get()) && turn) turn->waive(entry.compile_time);
   return entry;
+}
+
+bool ArtifactManager::contains(ArtifactType type, const Key& key) {
+  if (parts_->listed_content(type, key)) return true;
+  if (!parts_->tiers.reads()) return false;
+  if (parts_->tiers.has(type, key)) return true;
+  detail::RemoteTier* remote = parts_->tiers.remote();
+  return remote != nullptr && remote->reads() && remote->contains(type, key);
 }
 
 bool ArtifactManager::remove(ArtifactType type, const Key& key) {

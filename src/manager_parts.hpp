@@ -16,6 +16,11 @@ class ArtifactManager::Parts {
  public:
   explicit Parts(const Config& config);
 
+  /// The entry, if the list holds its content and the mode serves that.
+  std::shared_ptr<const Entry> listed_content(ArtifactType type, const Key& key) {
+    return settings.mode == Mode::refresh ? nullptr : list.content_of(type, key);
+  }
+
   /// A hit from the list or a tier, which is then listed.
   std::optional<Entry> find(ArtifactType type, const Key& key, const AcceptEntry& accept,
                             detail::Tiers::Attempt attempt,

@@ -31,7 +31,7 @@ class ArtifactManager {
  public:
   /// Says whether a hit is usable. One that is not is passed over in every tier.
   using Accept = std::function<bool(const Bytes&)>;
-  using AcceptEntry = std::function<bool(const Entry&)>;
+  using AcceptEntry = preheat::AcceptEntry;
 
   /// The process-wide manager, set up from the environment.
   static ArtifactManager& global();
@@ -63,6 +63,10 @@ class ArtifactManager {
   /// The manager sets the key and the compile time of what `compile` returns.
   Entry get_or_compile_entry(ArtifactType type, const Key& key,
                              const std::function<Entry()>& compile, const AcceptEntry& accept = {});
+
+  /// Whether some tier has the entry. It is not read, listed, counted or marked as used, so a `get`
+  /// may still find it damaged.
+  bool contains(ArtifactType type, const Key& key);
 
   /// Removes the entry from the list and from the type's store. Returns whether either had it.
   bool remove(ArtifactType type, const Key& key);
@@ -104,7 +108,7 @@ class ArtifactManager {
   std::vector<Key> prefetch(ArtifactType type, std::span<const Key> keys);
 
   /// Waits for queued uploads, as the manager's end and the program's exit do. Returns false if
-  /// some remain after `Settings::upload_wait`.
+  /// some remain after `Settings::upload_wait`, and at once while the tier rests.
   bool flush_uploads();
 
   // Stores and settings.

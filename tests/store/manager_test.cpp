@@ -2,6 +2,7 @@
 #include <mutex>
 
 #include <preheat/autotune.hpp>
+#include <preheat/store/disk_cache.hpp>
 
 #include "store/fixture.hpp"
 #include "support/child.hpp"
@@ -19,6 +20,27 @@ TEST_F(Manager, RecordWritesNothingAndGetSeesTheLastContent) {
   EXPECT_FALSE(fs::exists(dir));
   EXPECT_EQ(manager.serialize().info.count(), 1);
   EXPECT_EQ(manager.serialize().info.count(), 1);
+}
+
+TEST_F(Manager, ContainsAsksEveryTierAndChangesNothing) {
+  const auto remote = std::make_shared<DiskCache>(DiskCacheOptions{.dir = scratch / "remote"});
+  remote->put(kernel, {"remote"});
+  ArtifactManager other({.dir = scratch / "other"});
+  other.record(kernel, "mounted", {});
+  other.save(scratch / "bundle");
+  ArtifactManager(config).put(kernel, "stored", {});
+
+  ArtifactManager manager(config);
+  manager.set_remote(remote);
+  manager.mount(scratch / "bundle");
+  manager.record(kernel, "recorded", {});
+  for (const char* key : {"recorded", "stored", "mounted", "remote"}) {
+    EXPECT_TRUE(manager.contains(kernel, key)) << key;
+  }
+  EXPECT_FALSE(manager.contains(kernel, "absent"));
+  EXPECT_EQ(manager.stats(kernel).total(), Counts{});
+  EXPECT_THAT(manager.serialize().info.keys(kernel), ElementsAre("recorded"));
+  EXPECT_THAT(entry_files(), SizeIs(1));
 }
 
 TEST_F(Manager, ClearEmptiesOnlyTheList) {

@@ -76,12 +76,6 @@ class OperatorDatabase {
     return manager_->put_entry(operator_artifacts, pack(type, config, op));
   }
 
-  /// An entry that only the remote tier has is copied to this machine.
-  bool contains(const Key& key) const {
-    return reads(manager_->settings().mode) &&
-           manager_->prefetch(operator_artifacts, {&key, 1}).empty();
-  }
-
   /// The operator and its config. The operator is null if there is none, or it can't be rebuilt.
   std::pair<AnyOperator, Bytes> get(const OperatorType& type, const Key& key) const {
     std::pair<AnyOperator, Bytes> found;

@@ -83,7 +83,7 @@ class OperatorCache {
   bool contains(const Op::Config& config) {
     if (live_.find(id_of<Op>(config))) return true;
     const auto stored = key<Op>(config);
-    return stored && database_.contains(*stored);
+    return stored && manager().contains(operator_artifacts, *stored);
   }
 
   /// The operator's key in the database, as for `explain`. Nothing if its type is not registered.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <exception>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -21,8 +20,6 @@ namespace preheat::detail {
 /// The store that hosts share. No call throws for its troubles, and none is made while it rests.
 class RemoteTier {
  public:
-  using Accept = std::function<bool(const Entry&)>;
-
   RemoteTier(std::shared_ptr<Store> store, const Settings& settings, Counters& counters)
       : store_(std::move(store)),
         reads_(preheat::reads(settings.mode) && preheat::reads(settings.remote_mode)),
@@ -33,10 +30,14 @@ class RemoteTier {
 
   bool reads() const { return reads_; }
 
-  std::optional<Entry> find(ArtifactType type, const Key& key, const Accept& accept) {
+  std::optional<Entry> find(ArtifactType type, const Key& key, const AcceptEntry& accept) {
     auto entry = ask(type, [&] { return store_->get(type, key); }).value_or(std::nullopt);
     if (entry && accept && !accept(*entry)) entry.reset();
     return entry;
+  }
+
+  bool contains(ArtifactType type, const Key& key) {
+    return ask(type, [&] { return store_->contains(type, key); }).value_or(false);
   }
 
   /// A result for each key, or for the first alone if the store finds the batch too large.
@@ -57,7 +58,7 @@ class RemoteTier {
 
   /// After a miss, waits until another host has published the entry, or `lease` is this caller's.
   /// Gives neither if there are no leases to be had.
-  std::optional<Entry> await(ArtifactType type, const Key& key, const Accept& accept,
+  std::optional<Entry> await(ArtifactType type, const Key& key, const AcceptEntry& accept,
                              std::unique_ptr<Lease>& lease) {
     if (!writes_ || !store_->offers_leases()) return std::nullopt;
     std::optional<Entry> entry;
@@ -68,8 +69,7 @@ class RemoteTier {
       lease = std::move(*granted);
       if (lease) return true;
       // An entry that `accept` refuses is not downloaded at every poll.
-      if (has_looked || ask(type, [&] { return store_->contains(type, key); }) != true)
-        return false;
+      if (has_looked || !contains(type, key)) return false;
       has_looked = true;
       entry = find(type, key, accept);
       return entry.has_value();
@@ -93,7 +93,7 @@ class RemoteTier {
 
   /// Uploads the entry now, unless there is one that `accept` takes. That one then takes its
   /// place. Returns whether `entry` is what all hosts will get.
-  bool agree_on(ArtifactType type, Entry& entry, const Accept& accept) {
+  bool agree_on(ArtifactType type, Entry& entry, const AcceptEntry& accept) {
     if (!writes_ || queued_for_rest(type, entry)) return false;
     if (first_wins(type)) {
       const auto result = offer(type, entry);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -19,6 +20,9 @@ class Lease {
   /// Says that no entry will come, so that those who wait compile at once and not one by one.
   virtual void waive() noexcept {}
 };
+
+/// Says whether a hit is usable.
+using AcceptEntry = std::function<bool(const Entry&)>;
 
 enum class PutResult { stored, declined, already_there };
 
@@ -56,7 +60,8 @@ class Store {
 
   // The rest matters only to a store that serves as the remote tier.
 
-  /// As `get` for each key, in their order. A damaged entry may count as absent.
+  /// As `get` for each key, in their order. A damaged entry may count as absent. If the entries are
+  /// together too large to hold, it may throw `ErrorCode::limit_exceeded`, and is asked for fewer.
   virtual std::vector<std::optional<Entry>> get_many(ArtifactType type, std::span<const Key> keys) {
     std::vector<std::optional<Entry>> entries;
     entries.reserve(keys.size());

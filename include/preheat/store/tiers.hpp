@@ -2,7 +2,6 @@
 
 #include <array>
 #include <exception>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -20,8 +19,6 @@ namespace preheat::detail {
 /// each failure of a store into a miss. Stores live as long as this object.
 class Tiers {
  public:
-  using Accept = std::function<bool(const Entry&)>;
-
   struct Hit {
     Entry entry;
     Store* store;  ///< Null for a remote hit that this machine could not keep.
@@ -66,8 +63,8 @@ class Tiers {
   /// The first entry that `accept` takes. What `accept` throws passes through.
   ///
   /// A caller who will compile on a miss gives a `lease`, and then waits for other hosts.
-  std::optional<Hit> find(ArtifactType type, const Key& key, const Accept& accept, Attempt attempt,
-                          std::unique_ptr<Lease>* lease = nullptr) {
+  std::optional<Hit> find(ArtifactType type, const Key& key, const AcceptEntry& accept,
+                          Attempt attempt, std::unique_ptr<Lease>* lease = nullptr) {
     if (!reads()) return std::nullopt;
     std::optional<Hit> hit;
     const auto ask = [&](Tier tier, Store& store) {
@@ -96,7 +93,7 @@ class Tiers {
 
   /// As `put`, and sends the entry to the remote: at once if other hosts depend on that, or else
   /// later. A tuning result gives way to an earlier one that `accept` takes.
-  Store* share(ArtifactType type, Entry& entry, const Accept& accept, Lease* lease) {
+  Store* share(ArtifactType type, Entry& entry, const AcceptEntry& accept, Lease* lease) {
     RemoteTier* shared = writes() ? remote() : nullptr;
     const bool is_urgent = lease != nullptr || type == ArtifactType::autotune;
     if (shared && is_urgent) {
