@@ -7,6 +7,7 @@
 
 #include <preheat/bundle/signature.hpp>
 #include <preheat/core/error.hpp>
+#include <preheat/core/folder.hpp>
 #include <preheat/core/staged_file.hpp>
 
 namespace preheat {

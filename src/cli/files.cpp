@@ -5,6 +5,7 @@
 
 #include <filesystem>
 
+#include <preheat/core/folder.hpp>
 #include <preheat/core/staged_file.hpp>
 
 namespace preheat::cli {

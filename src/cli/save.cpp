@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include <preheat/bundle/writer.hpp>
+#include <preheat/core/folder.hpp>
 #include <preheat/store/disk_cache.hpp>
 
 #include "bundle_options.hpp"

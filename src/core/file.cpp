@@ -11,6 +11,7 @@
 #include <utility>
 
 #include <preheat/core/file.hpp>
+#include <preheat/core/folder.hpp>
 
 #include "spool.hpp"
 #include "system_call.hpp"

@@ -6,7 +6,8 @@
 #include <memory>
 #include <utility>
 
-#include <preheat/core/file.hpp>
+#include <preheat/core/config.hpp>
+#include <preheat/core/folder.hpp>
 
 #include "system_call.hpp"
 
@@ -78,6 +79,8 @@ void make_folders(const std::string& path, std::uint32_t permissions) {
     share_with_group(File::open(path, File::Access::read), parent);
   }
 }
+
+std::string temporary_folder() { return environment("TMPDIR").value_or("/tmp"); }
 
 void share_with_group(const File& created, const std::string& folder) {
   constexpr std::uint32_t shared = S_ISGID | S_IWGRP;

@@ -6,7 +6,7 @@
 
 #include <preheat/core/lock_file.hpp>
 #include <preheat/core/mutex.hpp>
-#include <preheat/core/parallel.hpp>
+#include <preheat/core/wait.hpp>
 
 namespace preheat::detail {
 namespace {

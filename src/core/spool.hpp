@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <preheat/core/error.hpp>
+#include <preheat/core/folder.hpp>
 #include <preheat/core/limits.hpp>
 #include <preheat/core/log.hpp>
 #include <preheat/core/staged_file.hpp>

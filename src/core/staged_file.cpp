@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <random>
 
-#include <preheat/core/config.hpp>
+#include <preheat/core/folder.hpp>
 #include <preheat/core/staged_file.hpp>
 
 #include "system_call.hpp"
@@ -99,8 +99,6 @@ OutputFile::OutputFile(const std::string& path)
     file().set_permissions(replaced->permissions & ACCESSPERMS);
   }
 }
-
-std::string temporary_folder() { return environment("TMPDIR").value_or("/tmp"); }
 
 void sweep_staged_files(const std::string& folder) {
   using namespace std::chrono_literals;

@@ -4,6 +4,7 @@
 #include <preheat/core/archive/out.hpp>
 #include <preheat/core/digest.hpp>
 #include <preheat/core/file.hpp>
+#include <preheat/core/folder.hpp>
 #include <preheat/heuristic/model.hpp>
 
 namespace preheat::heuristic {

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include <preheat/core/config.hpp>
+#include <preheat/core/folder.hpp>
 #include <preheat/core/log.hpp>
 #include <preheat/core/mutex.hpp>
 #include <preheat/core/parallel.hpp>
@@ -61,8 +62,7 @@ void sweep_private_folders(const std::filesystem::path& parent) try {
 }
 
 std::string make_private_folder() {
-  const std::filesystem::path parent =
-      std::filesystem::absolute(environment("TMPDIR").value_or("/tmp"));
+  const std::filesystem::path parent = std::filesystem::absolute(temporary_folder());
   if (struct statvfs mount{};
       statvfs(parent.c_str(), &mount) == 0 && (mount.f_flag & ST_NOEXEC) != 0) {
     throw Error(ErrorCode::io, "{} is mounted noexec; set TMPDIR to another folder",

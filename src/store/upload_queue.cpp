@@ -11,7 +11,7 @@
 #include <preheat/core/log.hpp>
 #include <preheat/core/made_once.hpp>
 #include <preheat/core/mutex.hpp>
-#include <preheat/core/parallel.hpp>
+#include <preheat/core/wait.hpp>
 #include <preheat/store/upload_queue.hpp>
 
 namespace preheat::detail {

@@ -6,6 +6,7 @@
 
 #include <preheat/bundle/merge.hpp>
 #include <preheat/bundle/mounted.hpp>
+#include <preheat/core/folder.hpp>
 #include <preheat/core/parallel.hpp>
 
 #include "bundle/fixture.hpp"

@@ -1,4 +1,5 @@
 #include <preheat/core/file.hpp>
+#include <preheat/core/folder.hpp>
 #include <preheat/core/shared_library.hpp>
 
 #include "samples.hpp"

@@ -4,7 +4,7 @@
 
 #include <gmock/gmock.h>
 
-#include <preheat/core/parallel.hpp>
+#include <preheat/core/wait.hpp>
 #include <preheat/store/upload_queue.hpp>
 
 #include "support/captured_log.hpp"

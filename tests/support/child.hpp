@@ -10,7 +10,7 @@
 #include <memory>
 #include <utility>
 
-#include <preheat/core/parallel.hpp>
+#include <preheat/core/wait.hpp>
 
 namespace preheat::testing {
 

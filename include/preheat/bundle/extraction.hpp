@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <preheat/bundle/blocks.hpp>
+#include <preheat/core/folder.hpp>
 #include <preheat/core/log.hpp>
 #include <preheat/core/parallel.hpp>
 #include <preheat/core/staged_file.hpp>

@@ -6,11 +6,10 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include <preheat/core/bytes.hpp>
 
-// Files and folders. Every failure throws an `Error` that names the path and the system's reason.
+// Open files. Every failure throws an `Error` that names the path and the system's reason.
 
 namespace preheat {
 
@@ -39,8 +38,6 @@ struct FileStatus {
 
   bool is_mine() const;
 };
-
-enum class Links { follow, refuse };
 
 /// An open file. Programs that this one executes do not inherit it.
 class File {
@@ -106,26 +103,6 @@ class File {
   int descriptor_;
   std::string path_;
 };
-
-/// Nothing if there is no such path.
-std::optional<FileStatus> status_of(const std::string& path, Links links);
-
-/// Whether the path is known to be there.
-bool exists(const std::string& path);
-
-/// The names in a folder, by inode, so that visiting them sweeps the disk once. None if there is no
-/// such folder.
-std::vector<std::string> list_folder(const std::string& path);
-
-/// Returns false if there was no such file.
-bool remove_file(const std::string& path);
-
-/// Creates a folder and its parents. Within a folder that a group shares on purpose (setgid and
-/// group-writable), new folders and files are group-writable whatever the umask.
-void make_folders(const std::string& path, std::uint32_t permissions = 0777);
-
-/// The folder that holds `path`; "." for a bare name.
-std::string parent_of(const std::string& path);
 
 /// The seam for tests of failure. The injector is asked before each file operation, by the name of
 /// its system call, and answers 0 to let it run, an `errno` to fail it, or `short_transfer`.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <functional>
 #include <optional>
@@ -33,10 +32,5 @@ auto parallel_filter_map(const std::vector<Item>& items, Map map) {
   }
   return values;
 }
-
-/// Calls `done()` until it returns true, with pauses that grow to `longest_pause`. Returns
-/// false if `patience` ran out first.
-bool wait_until(std::chrono::milliseconds patience, const std::function<bool()>& done,
-                std::chrono::milliseconds longest_pause = std::chrono::milliseconds(5));
 
 }  // namespace preheat::detail

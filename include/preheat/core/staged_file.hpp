@@ -60,9 +60,6 @@ class OutputFile {
 /// Content that is only passing through, and is larger than this, goes to a scratch file.
 inline constexpr std::uint64_t most_on_heap = 64 << 20;
 
-/// `TMPDIR`, or else /tmp.
-std::string temporary_folder();
-
 /// Removes the staged files in `folder` whose writers are dead.
 void sweep_staged_files(const std::string& folder);
 

@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include <preheat/core/folder.hpp>
 #include <preheat/core/mutex.hpp>
 #include <preheat/core/parallel.hpp>
 #include <preheat/core/staged_file.hpp>

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <preheat/core/folder.hpp>
 #include <preheat/interop/tool_folder.hpp>
 
 namespace preheat {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <preheat/core/file.hpp>
+#include <preheat/core/folder.hpp>
 #include <preheat/core/log.hpp>
 #include <preheat/interop/file_names.hpp>
 #include <preheat/interop/packed.hpp>

@@ -6,11 +6,12 @@
 #include <string>
 
 #include <preheat/core/error.hpp>
+#include <preheat/core/folder.hpp>
 #include <preheat/core/lock_file.hpp>
 #include <preheat/core/log.hpp>
-#include <preheat/core/parallel.hpp>
 #include <preheat/core/progress.hpp>
 #include <preheat/core/staged_file.hpp>
+#include <preheat/core/wait.hpp>
 
 namespace preheat::detail {
 

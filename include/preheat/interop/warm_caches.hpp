@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include <preheat/core/folder.hpp>
 #include <preheat/interop/assignments.hpp>
 #include <preheat/interop/private_folder.hpp>
 #include <preheat/interop/run_layout.hpp>

@@ -11,7 +11,7 @@
 
 #include <preheat/core/device.hpp>
 #include <preheat/core/mutex.hpp>
-#include <preheat/core/parallel.hpp>
+#include <preheat/core/wait.hpp>
 #include <preheat/store/compile_turn.hpp>
 
 namespace preheat::detail {

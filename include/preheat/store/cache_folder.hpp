@@ -10,6 +10,7 @@
 
 #include <preheat/core/artifact.hpp>
 #include <preheat/core/file.hpp>
+#include <preheat/core/folder.hpp>
 #include <preheat/core/parallel.hpp>
 
 // Where things lie in a cache. docs/formats/cache-folder.md has the picture.

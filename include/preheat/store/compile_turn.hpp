@@ -9,7 +9,7 @@
 #include <vector>
 
 #include <preheat/core/config.hpp>
-#include <preheat/core/parallel.hpp>
+#include <preheat/core/wait.hpp>
 #include <preheat/store/lock_table.hpp>
 
 namespace preheat::detail {

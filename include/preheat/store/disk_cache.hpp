@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <preheat/core/config.hpp>
+#include <preheat/core/folder.hpp>
 #include <preheat/core/log.hpp>
 #include <preheat/core/staged_file.hpp>
 #include <preheat/store/cache_folder.hpp>

@@ -7,6 +7,7 @@
 
 #include <preheat/core/archive/in.hpp>
 #include <preheat/core/archive/out.hpp>
+#include <preheat/core/folder.hpp>
 #include <preheat/core/lock_file.hpp>
 #include <preheat/core/seal.hpp>
 #include <preheat/core/staged_file.hpp>

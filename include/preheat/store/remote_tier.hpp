@@ -9,7 +9,7 @@
 
 #include <preheat/core/config.hpp>
 #include <preheat/core/log.hpp>
-#include <preheat/core/parallel.hpp>
+#include <preheat/core/wait.hpp>
 #include <preheat/store/breaker.hpp>
 #include <preheat/store/counters.hpp>
 #include <preheat/store/store.hpp>

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <preheat/core/folder.hpp>
 #include <preheat/core/progress.hpp>
 #include <preheat/store/disk_cache.hpp>
 

@@ -1,10 +1,12 @@
+// The calls of ArtifactManager that concern the remote tier.
+
 #include <algorithm>
 #include <atomic>
 #include <utility>
 
 #include <preheat/artifact_manager.hpp>
 
-#include "manager_parts.hpp"
+#include "parts.hpp"
 
 namespace preheat {
 namespace {

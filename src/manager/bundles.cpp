@@ -5,7 +5,7 @@
 #include <preheat/bundle/reader.hpp>
 #include <preheat/bundle/writer.hpp>
 
-#include "manager_parts.hpp"
+#include "parts.hpp"
 
 namespace preheat {
 namespace {

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <preheat/core/file.hpp>
+
+// Paths and folders. Every failure throws an `Error` that names the path and the system's reason.
+
+namespace preheat::detail {
+
+enum class Links { follow, refuse };
+
+/// Nothing if there is no such path.
+std::optional<FileStatus> status_of(const std::string& path, Links links);
+
+/// Whether the path is known to be there.
+bool exists(const std::string& path);
+
+/// The names in a folder, by inode, so that visiting them sweeps the disk once. None if there is no
+/// such folder.
+std::vector<std::string> list_folder(const std::string& path);
+
+/// Returns false if there was no such file.
+bool remove_file(const std::string& path);
+
+/// Creates a folder and its parents. Within a folder that a group shares on purpose (setgid and
+/// group-writable), new folders and files are group-writable whatever the umask.
+void make_folders(const std::string& path, std::uint32_t permissions = 0777);
+
+/// The folder that holds `path`; "." for a bare name.
+std::string parent_of(const std::string& path);
+
+/// `TMPDIR`, or else /tmp.
+std::string temporary_folder();
+
+}  // namespace preheat::detail
