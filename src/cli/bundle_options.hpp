@@ -5,6 +5,7 @@
 
 #include <preheat/bundle/cache_info.hpp>
 #include <preheat/bundle/options.hpp>
+#include <preheat/bundle/reader.hpp>
 #include <preheat/bundle/signature.hpp>
 #include <preheat/core/compression.hpp>
 
@@ -32,6 +33,11 @@ class SaveFlags {
   const std::optional<std::string>* key_path_;
   mutable std::optional<PrivateKey> key_;
 };
+
+/// Opens a bundle that PREHEAT_TRUST allows.
+inline Bundle open_trusted(const std::string& path, const Config& config) {
+  return {path, Trust(Settings::from(config).trust)};
+}
 
 /// Writes a line for each artifact to stdout.
 void print_items(const CacheInfo::Items& items);

@@ -15,10 +15,9 @@ void define_merge(Command& command) {
   const auto& json = command.json_flag();
   command.examples({"preheat merge -o all.preheat a100.preheat h100.preheat"});
   command.action([&, flags, &config = command.config()] {
-    const Trust trust(Settings::from(config).trust);
     std::vector<Bundle> bundles;
     bundles.reserve(paths.size());
-    for (const std::string& path : paths) bundles.emplace_back(path, trust);
+    for (const std::string& path : paths) bundles.push_back(open_trusted(path, config));
     const SaveOptions options = flags.options("Merging");
     const Merged merged = merge_bundles(bundles, output, options);
 

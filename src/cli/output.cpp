@@ -3,15 +3,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdio>
 #include <memory>
-#include <system_error>
+#include <utility>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
-
-#include <preheat/core/error.hpp>
 
 namespace preheat::cli {
 namespace {
@@ -51,13 +48,6 @@ class ProgressLine {
 void say(std::string_view message) { write_stderr(fmt::format("preheat: {}\n", message)); }
 
 void write_stderr(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
-
-void flush_stdout() {
-  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
-    throw Error(ErrorCode::io, "cannot write to stdout: {}",
-                std::generic_category().message(errno));
-  }
-}
 
 void print_json(const nlohmann::ordered_json& json) {
   fmt::print("{}\n", json.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace));

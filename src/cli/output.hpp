@@ -17,9 +17,6 @@ void say(std::string_view message);
 
 void write_stderr(std::string_view text);
 
-/// Throws if any result could not be written.
-void flush_stdout();
-
 /// Writes JSON to stdout. Bytes that are not UTF-8 become U+FFFD.
 void print_json(const nlohmann::ordered_json& json);
 

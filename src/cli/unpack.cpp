@@ -1,5 +1,6 @@
 #include <preheat/interop/unpack.hpp>
 
+#include "bundle_options.hpp"
 #include "command.hpp"
 #include "output.hpp"
 #include "stopping.hpp"
@@ -12,7 +13,7 @@ void define_unpack(Command& command) {
   const auto& folder = command.required("-o,--output", "The folder to write into");
   command.examples({"preheat unpack kernels.preheat -o ~/.triton/cache"});
   command.action([&, &config = command.config()] {
-    const Bundle bundle(path, Trust(Settings::from(config).trust));
+    const Bundle bundle = open_trusted(path, config);
     Unpacked result;
     // A file that replaces another has a name of its own for a moment, which a kill would leave.
     stop_cleanly([&] {

@@ -115,6 +115,8 @@ def test_a_full_or_closed_stdout_is_no_success(preheat):
     preheat("put", "pgo", "key", "-", input="content")
     with open("/dev/full", "w") as full:
         preheat("ls", stdout=full, status=2)
+        preheat("put", "pgo", "k" * 60_000, "-", input="")
+        assert "stdout: No space" in preheat("ls", stdout=full, status=2).stderr
         preheat("get", "pgo", "key", stdout=full, status=2)
     reader, writer = os.pipe()
     os.close(reader)

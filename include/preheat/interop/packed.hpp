@@ -31,8 +31,7 @@ struct FileTally {
 
   /// As in `3 files, 1.5 MiB`.
   std::string summary() const {
-    return fmt::format("{} file{}, {}", detail::format_count(count), count == 1 ? "" : "s",
-                       format_size(size));
+    return fmt::format("{}, {}", detail::counted(count, "file", "files"), format_size(size));
   }
 };
 

@@ -27,12 +27,13 @@ inline Unpacked unpack(const Bundle& bundle, const std::filesystem::path& folder
                        const UnpackOptions& options = {}) {
   using namespace detail;
   require_packed_folder(bundle);
-  bundle.verify(options.progress);
+  bundle.verify(step_of(options.progress, 0, 2));
   const PackedFiles files = files_for(bundle, options.host_class);
   const bool fits =
       check_fit(bundle, options.host_class, [] { return inductor_setup(whole_environment()); });
   if (!fits && files.empty()) return {.for_other_hosts = true};
-  return {.files = write_files(bundle, files, folder, options.progress), .for_other_hosts = !fits};
+  return {.files = write_files(bundle, files, folder, step_of(options.progress, 1, 2)),
+          .for_other_hosts = !fits};
 }
 
 }  // namespace preheat
