@@ -16,13 +16,16 @@ if(TARGET preheat::remote)
   install(EXPORT preheat-remote-targets NAMESPACE preheat:: DESTINATION ${package_dir})
 endif()
 
-write_basic_package_version_file(preheat-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(preheat-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/preheat-config.cmake cmake/dependencies.cmake
               ${PROJECT_BINARY_DIR}/preheat-config-version.cmake
         DESTINATION ${package_dir})
 
 if(PREHEAT_BUILD_CLI)
-  set_target_properties(preheat_cli PROPERTIES INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+  # Only where it is needed, since a search path slows each start.
+  if(BUILD_SHARED_LIBS)
+    set_target_properties(preheat_cli PROPERTIES INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+  endif()
   install(TARGETS preheat_cli)
 endif()
 
