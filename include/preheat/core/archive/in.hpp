@@ -85,7 +85,9 @@ class InArchive : public detail::ArchiveBase<InArchive, false> {
 
   template <class T>
   void load_range(T& range) {
-    if constexpr (detail::is_array<T>) {
+    if constexpr (detail::is_array<T> && detail::ByteRange<T>) {
+      load_binary(std::data(range), std::size(range));
+    } else if constexpr (detail::is_array<T>) {
       for (auto& item : range) load(item);
     } else if constexpr (detail::ByteRange<T>) {
       const std::string_view view = take(read<std::uint64_t>());
