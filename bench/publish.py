@@ -67,7 +67,7 @@ def chart(rows: list[Row]) -> str:
     margins = [(row, row.at_most / max(row.ratio, 1e-9)) for row in rows if row.at_most]
     for i, (row, margin) in enumerate(margins):
         y, length = 40 + pitch * i, step * max(-2.0, min(log2(margin), 5.0))
-        label = escape(f"{row.work} / {row.beside}"[:110])
+        label = escape(f"{row.work} / {row.beside}".replace("`", "")[:110])
         colour = "#c0392b" if row.missed else "#2874a6"
         marks += [
             f'<text x="{axis - 2 * step - 8}" y="{y + 11}" text-anchor="end">{label}</text>',

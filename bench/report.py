@@ -7,11 +7,13 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 ROOT = Path(__file__).parent.parent
 BUILD = Path(os.environ.get("PREHEAT_BUILD_DIR", ROOT / "build/test")).resolve()
 PREHEAT = BUILD / "preheat"
+# The target for ten times the input: linear, with room for the CPU's caches.
+TENFOLD = 13
 
 
 def output_of(*command: object, **options: Any) -> str:
@@ -39,6 +41,24 @@ def seconds_of(work: Callable[[], object], repeats: int = 1) -> float:
         work()
         times.append(perf_counter() - start)
     return median(times)
+
+
+class Cost(NamedTuple):
+    seconds: float
+    memory: int
+
+
+def cost(*command: object, **options: Any) -> Cost:
+    """The time and peak memory of a command, which must succeed."""
+    words = [str(word) for word in command]
+    start = perf_counter()
+    process = subprocess.Popen(words, stdout=subprocess.DEVNULL, **options)
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = perf_counter() - start
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != 0:
+        raise subprocess.CalledProcessError(process.returncode, words)
+    return Cost(seconds, usage.ru_maxrss << 10)
 
 
 def report(

@@ -1,47 +1,23 @@
 """The commands, on a usual cache and on one of ten times its size, beside the usual tools."""
 
 import os
-import resource
-import subprocess
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
-from time import perf_counter
 
-from report import BUILD, PREHEAT, report
+from report import BUILD, PREHEAT, TENFOLD, Cost, cost, report
 
 USUAL = 60_000
-TENFOLD = 13
 HEAP_CAP = 400 << 20
 
 
-@dataclass
-class Cost:
-    seconds: float
-    memory: int
-
-
-def cost(*command: object, heap_cap: int = resource.RLIM_INFINITY) -> Cost:
-    """The time and peak memory of a command, which must succeed."""
-    words = [str(word) for word in command]
-    start = perf_counter()
-    process = subprocess.Popen(words, stdout=subprocess.DEVNULL)
-    resource.prlimit(process.pid, resource.RLIMIT_DATA, (heap_cap, heap_cap))
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    seconds = perf_counter() - start
-    if process.returncode != 0:
-        raise subprocess.CalledProcessError(process.returncode, words)
-    return Cost(seconds, usage.ru_maxrss << 10)
-
-
-def settled(*command: object, repeats: int = 1, heap_cap: int = resource.RLIM_INFINITY) -> Cost:
+def settled(*command: object, repeats: int = 1) -> Cost:
     """The middle cost of the command, with nothing left to write before each run."""
     costs = []
     for _ in range(repeats):
         os.sync()
-        costs.append(cost(*command, heap_cap=heap_cap))
-    return sorted(costs, key=lambda each: each.seconds)[repeats // 2]
+        costs.append(cost(*command))
+    return sorted(costs)[repeats // 2]
 
 
 def in_turn(work: str, ours: list[object], beside: str, theirs: list[object]) -> None:
@@ -104,7 +80,7 @@ def one_large_entry(megabytes: int) -> dict[str, Cost]:
             file.write(os.urandom(10**6))
 
     def run(*words: object) -> Cost:
-        return settled(PREHEAT, "--dir", "large", *words, heap_cap=HEAP_CAP)
+        return settled("prlimit", f"--data={HEAP_CAP}", PREHEAT, "--dir", "large", *words)
 
     costs = {"put": run("put", "engine", "k", "engine"), "save": run("save", "bundle")}
     run("clear")

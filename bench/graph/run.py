@@ -3,13 +3,11 @@
 import gzip
 import json
 import os
-import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
-from report import PREHEAT, counters, output_of, peer, report
+from report import PREHEAT, TENFOLD, cost, counters, output_of, peer, report
 
 WORK = {
     "fingerprint": "Fingerprint of",
@@ -23,7 +21,7 @@ def scaling() -> None:
     for name, run in counters("graph_bench", "|".join(WORK)).items():
         kind, size = name.split("/")
         work = f"{WORK[kind]} {int(size):,} nodes"
-        report(work, "a tenth as many", run["ours"], run["beside"], at_most=13)
+        report(work, "a tenth as many", run["ours"], run["beside"], at_most=TENFOLD)
 
 
 def write_layers(path: Path, nodes: int) -> None:
@@ -49,29 +47,25 @@ def write_layers(path: Path, nodes: int) -> None:
             file.write(layer.replace("LAST", str(n)).replace("THIS", str(n + 1)))
 
 
-def seconds_and_memory(*arguments: str | Path) -> tuple[float, int]:
-    start = perf_counter()
-    process = subprocess.Popen([PREHEAT, *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        raise subprocess.CalledProcessError(process.returncode, process.args)
-    return perf_counter() - start, usage.ru_maxrss << 10
-
-
 def command_line() -> None:
     with TemporaryDirectory() as folder:
         files = {nodes: Path(folder, f"{nodes}.jsonl") for nodes in (10_000, 100_000, 1_000_000)}
         for nodes, path in files.items():
             write_layers(path, nodes)
         for command in "hash", "regions":
-            runs = {n: seconds_and_memory("graph", command, p, "--json") for n, p in files.items()}
+            runs = {n: cost(PREHEAT, "graph", command, p, "--json") for n, p in files.items()}
             for nodes in 100_000, 1_000_000:
                 work = f"`graph {command}` on a file of {nodes:,} nodes"
-                report(work, "a tenth as many", runs[nodes][0], runs[nodes // 10][0], at_most=13)
+                report(
+                    work,
+                    "a tenth as many",
+                    runs[nodes].seconds,
+                    runs[nodes // 10].seconds,
+                    at_most=TENFOLD,
+                )
             work = f"Peak memory of `graph {command}` on 1,000,000 nodes"
             size = files[1_000_000].stat().st_size
-            report(work, "the file's size", runs[1_000_000][1], size, unit="B")
+            report(work, "the file's size", runs[1_000_000].memory, size, unit="B")
 
 
 def beside_pytorch(tracer: Path) -> None:

@@ -8,14 +8,12 @@ fifth of a log's contexts and grades the answers for them.
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from time import perf_counter
 
 from made_up_log import write_log
-from report import PREHEAT, counters, output_of, peer, report, seconds_of
+from report import PREHEAT, TENFOLD, cost, counters, output_of, peer, report, seconds_of
 
 HERE = Path(__file__).parent
 REGRET_TARGETS = {"mixed_mm_h100": 0.55, "flex_attention_a100": 0.42, "pad_mm_a100": 0.35}
@@ -36,26 +34,17 @@ COMMANDS = [
 ]
 
 
-def seconds_and_memory(command: str, folder: Path) -> tuple[float, float]:
-    words = [str(PREHEAT), "--dir", "cache", "heuristic", *command.split()]
-    start = perf_counter()
-    process = subprocess.Popen(words, cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), words)
-    return perf_counter() - start, usage.ru_maxrss * 1024
-
-
 def grow_tenfold(scratch: Path) -> None:
     small, large = scratch / "small", scratch / "large"
     for folder, rows in (small, 200_000), (large, 2_000_000):
         folder.mkdir()
         write_log(folder / "LOG", rows)
     for command in COMMANDS:
-        small_time, small_memory = seconds_and_memory(command, small)
-        large_time, large_memory = seconds_and_memory(command, large)
+        words = PREHEAT, "--dir", "cache", "heuristic", *command.split()
+        small_time, small_memory = cost(*words, cwd=small)
+        large_time, large_memory = cost(*words, cwd=large)
         work = f"`heuristic {command}`, 2 million rows"
-        report(work, "200,000 rows", large_time, small_time, at_most=13)
+        report(work, "200,000 rows", large_time, small_time, at_most=TENFOLD)
         # A child's peak counts this script's memory, which is more than a model alone takes.
         if "LOG" in command:
             report(f"{work}: memory", "200,000 rows", large_memory, small_memory, unit="B")

@@ -12,11 +12,11 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from time import sleep
 
-from report import BUILD, PREHEAT, counters, output_of, peer, report, seconds_of
+from report import BUILD, PREHEAT, TENFOLD, cost, counters, output_of, peer, report
 
 
 def seconds_to_run(*command: object) -> float:
-    return float(seconds_of(lambda: output_of(*command)))
+    return float(cost(*command).seconds)
 
 
 def triton_cache(corpus: Path) -> Path:
@@ -123,7 +123,8 @@ def compare_tenfold() -> None:
     with TemporaryDirectory(dir="/dev/shm") as scratch:
         small, large = (seconds_for_folder(files, Path(scratch)) for files in (6000, 60_000))
     for work in small:
-        report(f"preheat {work}, 60,000 files on tmpfs", "6,000 files", large[work], small[work])
+        name = f"`{work}`, 60,000 files on tmpfs"
+        report(name, "6,000 files", large[work], small[work], at_most=TENFOLD)
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from report import BUILD, PREHEAT, ROOT, counters, output_of, report, seconds_of
+from report import BUILD, PREHEAT, ROOT, TENFOLD, counters, output_of, report, seconds_of
 
 RANK = BUILD / "tests/remote/rank"
 
@@ -26,10 +26,9 @@ def through_the_command(url: str, folder: Path) -> None:
         return float(seconds_of(lambda: output_of(*command, next(keys), env=host("get")), 50))
 
     output_of(RANK, "put", "inductor", 10_000, 0, env=host("builder"))
-    report(
-        "preheat prefetch of 10,000 entries, to tmpfs", "1,000", prefetch(10_000), prefetch(1000)
-    )
-    report("preheat get, a Redis hit", "a hit on disk", get_each(), get_each())
+    work = "`prefetch` of 10,000 entries, to tmpfs"
+    report(work, "1,000", prefetch(10_000), prefetch(1000), at_most=TENFOLD)
+    report("`get`, a Redis hit", "a hit on disk", get_each(), get_each())
 
 
 def on_redis(folder: Path) -> None:
