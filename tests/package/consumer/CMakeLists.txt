@@ -9,7 +9,7 @@ if(PREHEAT_REPOSITORY)
 elseif(PREHEAT_FOLDER)
   add_subdirectory(${PREHEAT_FOLDER} preheat)
 else()
-  find_package(preheat REQUIRED)
+  find_package(preheat 0.1 REQUIRED)
 endif()
 
 add_library(compiler SHARED compiler.cpp)
