@@ -8,6 +8,7 @@ import random
 import resource
 import signal
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -20,6 +21,15 @@ OTHER_CPU = {"ATEN_CPU_CAPABILITY": "avx2"}
 def compiles(name, content="code", tool="TORCHINDUCTOR"):
     path = f'"${tool}_CACHE_DIR/{name}"'
     return f'mkdir -p "$(dirname {path})"; echo {content} > {path}'
+
+
+def pack(preheat, bundle, *names):
+    """Packs a tool's folder of these files."""
+    folder = Path(tempfile.mkdtemp(dir=preheat.folder))
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text("code\n")
+    preheat("pack", folder, "-o", bundle)
 
 
 def wait_for(condition):
@@ -81,14 +91,20 @@ def test_the_folder_is_private_and_the_precompiled_header_is_off_unless_asked_fo
     assert run(script, env=asked).stdout.split() == ["700", "1"]
 
 
-def test_the_precompiled_header_is_on_for_files_that_were_made_with_it(run, preheat):
+def test_a_folder_made_with_the_precompiled_header_gets_a_warning_and_not_the_header(run, preheat):
     name = "TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS"
-    (preheat.folder / "made/fxgraph").mkdir(parents=True)
-    (preheat.folder / "made/fxgraph/graph").touch()
-    for made_with, expected in (None, "1\n"), (0, "0\n"):
-        preheat("pack", "made", "-o", run.bundle, env={name: made_with})
-        result = run(f"echo ${name}")
-        assert (result.stdout, result.stderr) == (expected, "")
+    pack(preheat, run.bundle, "fxgraph/graph", "precompiled_headers/h.gch")
+    result = run(LIST)
+    assert result.stdout == "inductor/fxgraph/graph:code\n" and name in result.stderr
+    assert run("true", env={name: 1}).stderr == ""
+
+
+def test_the_merged_folders_of_both_tools_each_go_to_their_own(run, preheat):
+    pack(preheat, "graphs", "fxgraph/graph")
+    pack(preheat, "kernels", "K/k.cubin", "K/__grp__k.json")
+    preheat("merge", "-o", run.bundle, "graphs", "kernels")
+    expected = "inductor/fxgraph/graph", "triton/K/__grp__k.json", "triton/K/k.cubin"
+    assert run.files() == [f"{name}:code" for name in expected]
 
 
 def test_streams_arguments_and_status_pass_through(run, preheat):
@@ -444,11 +460,8 @@ def test_a_required_update_that_cannot_be_made_fails_the_job(run):
 
 
 def test_the_kernels_in_a_packed_inductor_folder_go_where_inductor_looks(run, preheat):
-    for name in ("fxgraph/graph", "triton/0/A/k.cubin", "triton/1/A/k.cubin", "triton/1/B/k.cubin"):
-        path = preheat.folder / "made" / name
-        path.parent.mkdir(parents=True)
-        path.write_text("code\n")
-    preheat("pack", "made", "-o", run.bundle)
+    kernels = "triton/0/A/k.cubin", "triton/1/A/k.cubin", "triton/1/B/k.cubin"
+    pack(preheat, run.bundle, "fxgraph/graph", *kernels)
 
     assert run.files(env=OTHER_CPU) == ["triton/A/k.cubin:code", "triton/B/k.cubin:code"]
     assert "added" not in run("true", "--update").stderr

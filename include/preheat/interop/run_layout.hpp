@@ -1,6 +1,6 @@
 #pragma once
 
-#include <algorithm>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,13 +16,29 @@ inline bool is_in_run_layout(std::string_view path) {
   return path.starts_with("inductor/") || path.starts_with("triton/");
 }
 
-/// Whether `pack` took a file outside the layout, for whatever class, that passes `test`.
-inline bool has_loose_file(const Bundle& bundle, bool (*test)(std::string_view path)) {
-  return std::ranges::any_of(bundle.artifacts(packed_file_type), [&](const BundledArtifact& row) {
-    const std::string_view path = PackedKey::parse(row.key_text()).path;
-    return !is_in_run_layout(path) && test(path);
-  });
+inline std::string_view top_folder_of(std::string_view path) {
+  return path.substr(0, path.find('/'));
 }
+
+/// What `pack` took from the tools' own folders, for whatever class.
+struct LooseFiles {
+  bool has_inductors = false;
+  /// The top folders that hold one of Triton's kernels.
+  std::set<std::string_view> kernels{};
+
+  explicit LooseFiles(const Bundle& bundle) {
+    for (const BundledArtifact& row : bundle.artifacts(packed_file_type)) {
+      const std::string_view path = PackedKey::parse(row.key_text()).path;
+      if (is_in_run_layout(path)) continue;
+      has_inductors |= is_inductor_file(path);
+      if (is_triton_group(path)) kernels.insert(top_folder_of(path));
+    }
+  }
+
+  bool is_tritons(std::string_view path) const {
+    return has_inductors ? kernels.contains(top_folder_of(path)) : !kernels.empty();
+  }
+};
 
 /// Left to itself, Inductor keeps Triton's cache in its own, as `triton/DEVICE/`. Once
 /// TRITON_CACHE_DIR is set, it looks straight there for the kernels of every device.
@@ -36,40 +52,28 @@ inline std::string without_device(const std::string& path) {
 /// The files for the class, by their paths under the root. Those that `pack` took from one tool's
 /// folder go to that tool, unless an update has put another in their place.
 inline PackedFiles files_for_run(const Bundle& bundle, const HostClass& host_class) {
-  const bool is_inductors = has_loose_file(bundle, is_inductor_file);
-  const bool is_tritons = !is_inductors && has_loose_file(bundle, is_triton_group);
+  const LooseFiles loose(bundle);
   const auto place_of = [&](const std::string& path) {
-    if (!is_in_run_layout(path)) return (is_tritons ? "triton/" : "inductor/") + path;
-    return is_inductors ? without_device(path) : path;
+    if (!is_in_run_layout(path)) return (loose.is_tritons(path) ? "triton/" : "inductor/") + path;
+    return loose.has_inductors ? without_device(path) : path;
   };
 
   PackedFiles placed;
   for (const auto& [path, row] : files_for(bundle, host_class)) {
+    // Inductor looks for this header, of some 150 MB, in its default folder alone.
+    if (path.starts_with("precompiled_headers/")) continue;
     const auto taken = placed.try_emplace(place_of(path), row).first;
     if (taken->first == path) taken->second = row;
   }
   return placed;
 }
 
-/// Whether all that Inductor made for the class was made with its precompiled header.
-inline bool needs_precompiled_header(const Bundle& bundle, const HostClass& host_class) {
-  const std::vector<InductorSetup> setups = host_classes(bundle)[host_class.id()].setups;
-  return !setups.empty() && std::ranges::all_of(setups, [](const InductorSetup& setup) {
-    const auto found = setup.find(precompile_headers_variable);
-    return found != setup.end() && found->second == "1";
-  });
-}
-
 /// The variables that point both tools at the root.
-///
-/// Inductor's precompiled header is some 150 MB, lies outside the cache, and is built even when all
-/// else hits. But the switch is in every key, so files that were made with it need it.
-inline Variables variables_for_run(const std::string& root, bool precompiled_header = false) {
+inline Variables variables_for_run(const std::string& root) {
   Variables variables = {{"TORCHINDUCTOR_CACHE_DIR", root + "/inductor"},
                          {"TRITON_CACHE_DIR", root + "/triton"}};
-  if (!environment(precompile_headers_variable)) {
-    variables[precompile_headers_variable] = precompiled_header ? "1" : "0";
-  }
+  // The header goes outside the private folder, and so would be built even when all else hits.
+  if (!environment(precompile_headers_variable)) variables[precompile_headers_variable] = "0";
   return variables;
 }
 

@@ -38,7 +38,7 @@ class WarmCaches {
     reset();
   }
 
-  /// The variables to set for the command. `fill` may change them.
+  /// The variables to set for the command.
   const Variables& environment() const noexcept { return environment_; }
 
   /// Whether there is no bundle yet. An empty file, as `mktemp` makes, is none.
@@ -58,8 +58,6 @@ class WarmCaches {
       require_packed_folder(bundle);
       const PackedFiles files = files_for_run(bundle, host_class_);
       const FileTally tally = write_files(bundle, files, folder_.path(), progress);
-      environment_ =
-          variables_for_run(folder_.path(), needs_precompiled_header(bundle, host_class_));
       const bool fits = check_fit(bundle, host_class_, [&] { return setup(); });
       return {.files = tally, .for_other_hosts = !fits};
     } catch (...) {
@@ -130,7 +128,6 @@ class WarmCaches {
 
   void reset() {
     source_.reset();
-    environment_ = detail::variables_for_run(folder_.path());
     for (const char* tool : {"/inductor", "/triton"}) {
       std::filesystem::remove_all(folder_.path() + tool);
       detail::make_folders(folder_.path() + tool);
@@ -161,7 +158,7 @@ class WarmCaches {
   Variables inherited_;
   HostClass host_class_;
   detail::PrivateFolder folder_;
-  Variables environment_;
+  Variables environment_ = detail::variables_for_run(folder_.path());
   /// The bundle as it was at `fill`: a file that only differs from a later one is not ours to add.
   std::optional<Bundle> source_;
 };
