@@ -1,4 +1,5 @@
 #include <exception>
+#include <filesystem>
 #include <optional>
 #include <utility>
 
@@ -37,7 +38,11 @@ class WarmRun {
 
   detail::ProcessResult run() {
     const auto remove_caches = [&] { caches_.reset(); };
-    stop_cleanly([&] { prepare(); }, remove_caches);
+    // A pipe may stall for ever, and a signal must then end the wait. The next run cleans up.
+    std::error_code unknown;
+    std::filesystem::is_fifo(request_.bundle, unknown)
+        ? prepare()
+        : stop_cleanly([&] { prepare(); }, remove_caches);
     auto result = detail::run_process(
         request_.command, {.environment = caches_ ? caches_->environment() : Variables()});
     const auto finish = [&] {
@@ -67,6 +72,7 @@ class WarmRun {
     caches_.emplace(request_.bundle, request_.command, Trust(settings.trust));
     const bool makes_bundle = request_.save && caches_->bundle_is_absent();
     if (reads(settings.mode) && !makes_bundle) caches_->fill(stoppable(progress_line("Unpacking")));
+    if (request_.update_is_required) caches_->check_update(*request_.save);
   }
 
   void update() try {

@@ -459,6 +459,22 @@ def test_a_required_update_that_cannot_be_made_fails_the_job(run):
     assert run("echo ran", "--require-update", status=2).stdout == ""
 
 
+def test_a_required_update_needs_the_key_before_the_command_runs(run, preheat):
+    preheat("keygen", "key")
+    trusting = {"PREHEAT_TRUST": "key.pub"}
+    assert run("echo ran", "--require-update", env=trusting, status=2).stdout == ""
+    run(compiles("a"), "--require-update", "--key", "key", env=trusting)
+    assert run("echo ran", "--require-update", status=2).stdout == ""
+
+
+def test_a_signal_ends_the_wait_for_a_piped_bundle(run, preheat):
+    words = "run", "--bundle", "/dev/stdin", "--", "true"
+    with preheat.start(*words, preexec_fn=heeding(signal.SIGTERM)) as waiting:
+        wait_for(lambda: os.listdir(run.tmp))
+        waiting.terminate()
+        assert waiting.wait(30) == -signal.SIGTERM
+
+
 def test_the_kernels_in_a_packed_inductor_folder_go_where_inductor_looks(run, preheat):
     kernels = "triton/0/A/k.cubin", "triton/1/A/k.cubin", "triton/1/B/k.cubin"
     pack(preheat, run.bundle, "fxgraph/graph", *kernels)

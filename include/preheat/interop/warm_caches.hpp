@@ -87,11 +87,7 @@ class WarmCaches {
       forget_those_in(latest.emplace(path_, trust_), cache, fresh, options.progress);
     }
     if (fresh.empty()) return {};
-    if (latest && latest->signer() && !options.signer) {
-      throw Error(ErrorCode::invalid_argument,
-                  "{} is signed, and a change would drop the signature; give a key to sign with",
-                  path_);
-    }
+    if (latest) keep_signed(*latest, options);
 
     std::vector<const ToolFile*> files;
     FileTally added;
@@ -103,15 +99,34 @@ class WarmCaches {
     std::ranges::move(cache.items(files, host_class_, [&] { return setup(); }),
                       std::back_inserter(items));
     save_bundle(turn.target(), items, options);
-    if (options.signer ? !trust_.allows(options.signer->public_key())
-                       : trust_.demands_signature()) {
-      warn("no trusted key has signed {}, so the next run will refuse it", path_);
-    }
+    if (const auto doubt = distrust_of(options)) warn("{}", *doubt);
     return added;
+  }
+
+  /// Throws an `Error` if `update` would refuse these options, or make a bundle that is not
+  /// trusted.
+  void check_update(const SaveOptions& options) const {
+    if (source_) keep_signed(*source_, options);
+    if (const auto doubt = distrust_of(options)) throw Error(ErrorCode::untrusted, "{}", *doubt);
   }
 
  private:
   using Files = std::map<std::string, const detail::ToolFile*>;
+
+  void keep_signed(const Bundle& bundle, const SaveOptions& options) const {
+    if (!bundle.signer() || options.signer) return;
+    throw Error(ErrorCode::invalid_argument,
+                "{} is signed, and a change would drop the signature; give a key to sign with",
+                path_);
+  }
+
+  std::optional<std::string> distrust_of(const SaveOptions& options) const {
+    if (options.signer ? trust_.allows(options.signer->public_key())
+                       : !trust_.demands_signature()) {
+      return std::nullopt;
+    }
+    return fmt::format("no trusted key signs {}, so the next run would refuse it", path_);
+  }
 
   InductorSetup setup() const {
     Variables seen = environment_;
