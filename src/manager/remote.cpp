@@ -44,7 +44,8 @@ void fetch(detail::Tiers& tiers, detail::RemoteTier& remote, ArtifactType type,
       for (const std::size_t end = std::min(at + batch, keys.size()); at < end;) {
         Fetched fetched = remote.find_some(type, keys.subspan(at, std::min(batch, end - at)));
         at += fetched.size();
-        batch = batch_after(fetched);
+        // Any engine may be huge, and a user's own store need not refuse a batch of them.
+        if (type != ArtifactType::engine) batch = batch_after(fetched);
         keep_fetched(tiers, type, std::move(fetched));
       }
     }

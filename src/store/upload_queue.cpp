@@ -40,6 +40,7 @@ class UploadQueue::State : public std::enable_shared_from_this<State> {
   }
 
   bool flush(std::chrono::milliseconds patience) {
+    is_put_off_ = false;  // The last refusal may be out of date.
     wait_until(patience, [&] { return is_idle() || is_put_off_; });
     return is_idle();
   }

@@ -223,6 +223,15 @@ TEST_F(RemoteTier, PrefetchGetsEveryEntryOfABatchThatIsTooLarge) {
   EXPECT_THAT(log.lines(), ElementsAre());
 }
 
+TEST_F(RemoteTier, PrefetchAsksForEnginesOneByOne) {
+  std::vector<Key> keys;
+  keys.reserve(30);
+  for (int i = 0; i < 30; ++i) keys.emplace_back(std::to_string(i));
+  server->longest_batch = 1;
+  EXPECT_EQ(host().prefetch(ArtifactType::engine, keys).size(), keys.size());
+  EXPECT_EQ(server->refusals, 0);
+}
+
 TEST_F(RemoteTier, ARemoteThatIsSetButNotAttachedGivesOneWarning) {
   ArtifactManager manager({.dir = folder.path(), .remote = "redis://:hunter2@127.0.0.1"});
   manager.get_or_compile(kernels, "key", giving("code"));

@@ -76,7 +76,8 @@ TEST(UploadQueue, KeepsAnUploadThatIsPutOffAndThoseBehindIt) {
   EXPECT_FALSE(queue.flush(1h));
   EXPECT_FALSE(has_run);
   is_time = true;
-  EXPECT_TRUE(detail::wait_until(1min, [&] { return has_run.load(); }));
+  EXPECT_TRUE(queue.flush(1h));
+  EXPECT_TRUE(has_run);
 }
 
 TEST(UploadQueue, EndsWithoutWaitingForWhatIsPutOff) {
