@@ -143,7 +143,11 @@ TEST_F(Collecting, ALogThatCannotTakeTheRowsIsRefusedBeforeAnythingIsTimed) {
 
   ask(question(problem(32)));
   many.pop_back();
-  EXPECT_THAT([&] { ask_untimed(problem(32), many); }, too_many);
+  const CapturedLog full;
+  auto more = question(problem(32), many);
+  more.feedback = nullptr;
+  ask(more);
+  EXPECT_THAT(full.lines(), ElementsAre(HasSubstr("4096")));
   EXPECT_THAT([&] { ask_untimed(problem(32).add("batch", 1), {"small"}); },
               ThrowsMessage<InconsistentMetadata>(HasSubstr("\"batch\"")));
 }

@@ -65,7 +65,7 @@ class Runtime {
   std::filesystem::path log_path(const std::string& name) const { return log_path(name, device()); }
 
   /// Calls `use()`, which works on a log in the cache folder. As with all cache traffic, a full or
-  /// read-only disk or a damaged file gives one warning and no exception.
+  /// read-only disk, or a damaged or full log, gives one warning and no exception.
   template <class Use>
   void with_cache_log(Use use) {
     if (!writes(settings_->mode)) {
@@ -77,8 +77,7 @@ class Runtime {
         if (settings_->dir_is_default) detail::CacheFolder{settings_->dir, true}.create();
         use();
       } catch (const Error& error) {
-        const ErrorCode code = error.code();
-        if (code == ErrorCode::invalid_argument || code == ErrorCode::limit_exceeded) throw;
+        if (error.code() == ErrorCode::invalid_argument) throw;
         warn_unlogged(error.what());
       }
     }
