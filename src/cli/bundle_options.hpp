@@ -5,7 +5,6 @@
 
 #include <preheat/bundle/cache_info.hpp>
 #include <preheat/bundle/options.hpp>
-#include <preheat/bundle/reader.hpp>
 #include <preheat/bundle/signature.hpp>
 #include <preheat/core/compression.hpp>
 
@@ -34,10 +33,8 @@ class SaveFlags {
   mutable std::optional<PrivateKey> key_;
 };
 
-/// Opens a bundle that PREHEAT_TRUST allows.
-inline Bundle open_trusted(const std::string& path, const Config& config) {
-  return {path, Trust(Settings::from(config).trust)};
-}
+/// The keys in PREHEAT_TRUST. Call it once, since one may come from a pipe.
+inline Trust trust_of(const Config& config) { return Trust(Settings::from(config).trust); }
 
 /// Writes a line for each artifact to stdout.
 void print_items(const CacheInfo::Items& items);

@@ -21,7 +21,7 @@ void define_convert(Command& command) {
     } else if (options.signer) {
       throw Error(ErrorCode::invalid_argument, "PyTorch's blob cannot be signed; leave out --key");
     } else {
-      info = convert_to_torch(open_trusted(in, config), out, options.progress);
+      info = convert_to_torch(Bundle(in, trust_of(config)), out, options.progress);
     }
     fmt::print("Converted {}, to {}\n", info.summary(), out);
     return success;

@@ -78,7 +78,7 @@ void define_inspect(Command& command) {
   command.examples(
       {"preheat inspect model.preheat", "PREHEAT_TRUST=ci.pub preheat inspect -s model.preheat"});
   command.action([&, &config = command.config()] {
-    const Bundle bundle = open_trusted(path, config);
+    const Bundle bundle(path, trust_of(config));
     bundle.verify(progress_line("Checking"));
     json ? print_bundle_json(bundle) : print_bundle_text(bundle, summary_only);
     return success;

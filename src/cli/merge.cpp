@@ -15,9 +15,10 @@ void define_merge(Command& command) {
   const auto& json = command.json_flag();
   command.examples({"preheat merge -o all.preheat a100.preheat h100.preheat"});
   command.action([&, flags, &config = command.config()] {
+    const Trust trust = trust_of(config);
     std::vector<Bundle> bundles;
     bundles.reserve(paths.size());
-    for (const std::string& path : paths) bundles.push_back(open_trusted(path, config));
+    for (const std::string& path : paths) bundles.emplace_back(path, trust);
     const SaveOptions options = flags.options("Merging");
     const Merged merged = merge_bundles(bundles, output, options);
 

@@ -13,7 +13,7 @@ void define_unpack(Command& command) {
   const auto& folder = command.required("-o,--output", "The folder to write into");
   command.examples({"preheat unpack kernels.preheat -o ~/.triton/cache"});
   command.action([&, &config = command.config()] {
-    const Bundle bundle = open_trusted(path, config);
+    const Bundle bundle(path, trust_of(config));
     Unpacked result;
     // A file that replaces another has a name of its own for a moment, which a kill would leave.
     stop_cleanly([&] {

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <limits>
 #include <utility>
 
 #include <preheat/core/file.hpp>
@@ -177,6 +178,8 @@ Bytes File::contents() const {
   // A seek tells the size in a third of the time of `status`, and each hit asks.
   const off_t size = lseek(descriptor_, 0, SEEK_END);
   if (size == -1) throw_errno("read", path_);
+  // A folder's end is no size. Reading it says what it is.
+  if (size == std::numeric_limits<off_t>::max()) return read_at(0, 1);
   // Below this, a copy costs less than the page tables.
   constexpr off_t smallest_mapped = 1 << 20;
   if (size >= smallest_mapped && is_local(descriptor_)) {

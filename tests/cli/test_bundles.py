@@ -73,4 +73,5 @@ def test_keys_go_both_ways_with_openssl(preheat):
     for command in ["load"], ["inspect"], ["merge", "-o", "out"]:
         result = preheat(*command, bundle, env={"PREHEAT_TRUST": "ours.pub"}, status=2)
         assert "not in PREHEAT_TRUST" in result.stderr
-    assert "not signed" in preheat("merge", "-o", "out", bundle).stderr
+    piped = dict(env={"PREHEAT_TRUST": "/dev/stdin"}, input=public.decode())
+    assert "not signed" in preheat("merge", "-o", "out", bundle, bundle, **piped).stderr

@@ -51,10 +51,9 @@ def test_a_long_stream_is_whole_when_the_scratch_file_fails(preheat):
         resource.setrlimit(resource.RLIMIT_FSIZE, (100 * MIB, 100 * MIB))
 
     for trouble in dict(env={"TMPDIR": "absent"}), dict(preexec_fn=with_small_files):
-        words = "get", "engine", "key", "--", *counting(size)
-        with preheat.start("--dir", "/dev/null/none", *words, **trouble) as get:
-            with out.open("wb") as file:
-                subprocess.run("cat", stdin=get.stdout, stdout=file)
+        words = "--dir", "/dev/null/none", "get", "engine", "key", "--", *counting(size)
+        with preheat.start(*words, **trouble) as get, out.open("wb") as file:
+            subprocess.run("cat", stdin=get.stdout, stdout=file)
         assert get.returncode == 0 and is_counting(out, size)
 
 

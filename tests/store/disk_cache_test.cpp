@@ -156,6 +156,16 @@ TEST_F(DiskCacheTest, AnyChangeToAnEntryIsCaughtAndTheEntryRemoved) {
   }
 }
 
+TEST_F(DiskCacheTest, AFolderInAnEntrysPlaceIsAnErrorThatNamesIt) {
+  auto cache = with_room_for(1);
+  fill(cache, {"key"});
+  const fs::path path = entry_files().at(0);
+  fs::remove(path);
+  fs::create_directory(path);
+  EXPECT_THAT([&] { cache.get(kernel, "key"); },
+              ::testing::ThrowsMessage<Error>(HasSubstr(path.string())));
+}
+
 TEST_F(DiskCacheTest, AnEntryUnderAnotherKeysNameIsNoHit) {
   auto cache = with_room_for(2);
   fill(cache, {"a", "b"});

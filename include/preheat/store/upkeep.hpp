@@ -42,8 +42,9 @@ inline Removed trim(const DiskCache& cache, ArtifactType type, const TrimOptions
 
   detail::ProgressCounter progress(options.progress, doomed.size());
   const auto charges = detail::parallel_filter_map(doomed, [&](const detail::EntryFile& file) {
+    const bool is_removed = detail::remove_file(folder.entry(file.id));
     progress.add(1);
-    return detail::remove_file(folder.entry(file.id)) ? std::optional(file.charge) : std::nullopt;
+    return is_removed ? std::optional(file.charge) : std::nullopt;
   });
   return {charges.size(), std::reduce(charges.begin(), charges.end())};
 }
