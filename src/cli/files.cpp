@@ -15,12 +15,8 @@ constexpr std::string_view executable_mark = "executable";
 
 }  // namespace
 
-Entry entry_from_file(const Key& key, const std::string& path) {
-  if (path == "-") return {key, detail::File(dup(STDIN_FILENO), "stdin").read_to_end()};
-  Entry entry{key, read_file(path)};
-  const auto status = detail::status_of(path, detail::Links::follow);
-  if (status && (status->permissions & S_IXUSR) != 0) entry.metadata = {executable_mark, nullptr};
-  return entry;
+Bytes read_input(const std::string& path) {
+  return path == "-" ? detail::File(dup(STDIN_FILENO), "stdin").read_to_end() : read_file(path);
 }
 
 bool is_stdout(const std::string& path) {
@@ -28,24 +24,35 @@ bool is_stdout(const std::string& path) {
   return path == "-" || std::filesystem::equivalent(path, "/dev/stdout", unlike);
 }
 
-void write_entry(const Entry& entry, const std::string& path) {
+void write_output(const std::string& path, std::string_view content, bool executable) {
   using detail::File;
   if (is_stdout(path)) {
-    File(dup(STDOUT_FILENO), "stdout").write(entry.content.view());
+    File(dup(STDOUT_FILENO), "stdout").write(content);
     return;
   }
   const auto status = detail::status_of(path, detail::Links::follow);
   if (status && status->kind == detail::FileStatus::Kind::other) {
-    File::open(path, File::Access::stream).write(entry.content.view());
+    File::open(path, File::Access::stream).write(content);
     return;
   }
   detail::OutputFile output(path);
-  output.file().write(entry.content.view());
-  if (entry.metadata.view() == executable_mark) {
+  output.file().write(content);
+  if (executable) {
     const std::uint32_t permissions = output.file().status().permissions;
     output.file().set_permissions(permissions | (permissions & (S_IRUSR | S_IRGRP | S_IROTH)) >> 2);
   }
   output.commit();
+}
+
+Entry entry_from_file(const Key& key, const std::string& path) {
+  Entry entry{key, read_input(path)};
+  const auto status = path == "-" ? std::nullopt : detail::status_of(path, detail::Links::follow);
+  if (status && (status->permissions & S_IXUSR) != 0) entry.metadata = {executable_mark, nullptr};
+  return entry;
+}
+
+void write_entry(const Entry& entry, const std::string& path) {
+  write_output(path, entry.content.view(), entry.metadata.view() == executable_mark);
 }
 
 }  // namespace preheat::cli

@@ -18,7 +18,7 @@ const std::string& graph_argument(Command& command) {
 }
 
 Graph graph_in(const std::string& path) {
-  return parse_graph(entry_from_file("graph", path).content.view(), path == "-" ? "stdin" : path,
+  return parse_graph(read_input(path).view(), path == "-" ? "stdin" : path,
                      progress_line("Reading"));
 }
 
@@ -48,7 +48,7 @@ void print_groups_as_json(const Graph& graph, const std::vector<RegionGroup>& gr
 void print_groups_as_table(const Graph& graph, const std::vector<RegionGroup>& groups) {
   using detail::format_count;
   std::vector<std::vector<std::string>> rows = {
-      {"GROUP", "REGIONS", "LENGTH", "INPUTS", "OUTPUTS", "SAVED", "FINGERPRINT", "FIRST REGION"}};
+      {"group", "regions", "length", "inputs", "outputs", "saved", "fingerprint", "first region"}};
   std::size_t saved = 0;
   for (const RegionGroup& group : groups) {
     const Region& first = group.regions.front();

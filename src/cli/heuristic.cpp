@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include <preheat/core/file.hpp>
 #include <preheat/heuristic/codegen.hpp>
 #include <preheat/heuristic/evaluate.hpp>
 #include <preheat/heuristic/model_cache.hpp>
 
 #include "command.hpp"
+#include "files.hpp"
 #include "manager.hpp"
 #include "output.hpp"
 
@@ -67,12 +67,12 @@ void define_train(Command command) {
     }
     for (const std::string& path : logs) check_spared(path, output);
     const Log log = Log::read({logs.begin(), logs.end()});
-    const Model model = heuristic::train(log, {.progress = progress_line("training")});
+    const Model model = heuristic::train(log, {.progress = progress_line("Training")});
     if (const std::size_t left_out = log.cases.size() - model.data().contexts; left_out > 0) {
       say(fmt::format("left out {} of {} contexts, where every choice failed or one took no time",
                       detail::format_count(left_out), detail::format_count(log.cases.size())));
     }
-    if (output) write_file(*output, model.to_bytes().view());
+    if (output) write_output(*output, model.to_bytes().view());
     return install ? install_model(model, config) : success;
   });
 }
@@ -116,7 +116,7 @@ void define_evaluate(Command command) {
   command.action([&] {
     const heuristic::EvaluateOptions options{.k = static_cast<std::size_t>(k),
                                              .folds = static_cast<std::size_t>(folds),
-                                             .progress = progress_line("training")};
+                                             .progress = progress_line("Training")};
     if (!Model::is_in(files.front())) {
       print_evaluation(cross_validate(Log::read({files.begin(), files.end()}), options), k, json);
       return success;
@@ -195,7 +195,7 @@ void print_model(const Model& model) {
              quote_if_needed(data.metadata.name), fmt::join(data.metadata.capability, "."),
              data.metadata.shared_memory, data.forest.roots.size(),
              detail::format_count(data.contexts));
-  std::vector<std::vector<std::string>> rows = {{}, {"FEATURE", "SEEN"}};
+  std::vector<std::vector<std::string>> rows = {{}, {"feature", "seen"}};
   for (const Model::Input& input : data.inputs) {
     std::vector<std::string> seen = categories_of(input);
     if (!input.column.categorical && input.least <= input.most) {
@@ -205,12 +205,12 @@ void print_model(const Model& model) {
                     quote_if_needed(fmt::to_string(fmt::join(seen, ", ")))});
   }
   print_table("<<", rows);
-  rows = {{}, {"SHARE", "SPLITS ON"}};
+  rows = {{}, {"share", "splits on"}};
   for (const auto& [name, share] : splits_of(model)) {
     rows.push_back({fmt::format("{:4.1f}%", 100 * share), quote_if_needed(name)});
   }
   print_table("<<", rows);
-  fmt::print("\nCHOICE\n");
+  fmt::print("\nchoice\n");
   for (const std::string& choice : data.choices) fmt::print("{}\n", quote_if_needed(choice));
 }
 
@@ -233,7 +233,7 @@ void define_codegen(Command command) {
     check_spared(path, output);
     const std::string header =
         generate_header(Model::load(path), name_space.value_or("learned_heuristic"));
-    output ? write_file(*output, header) : fmt::print("{}", header);
+    write_output(output.value_or("-"), header);
     return success;
   });
 }

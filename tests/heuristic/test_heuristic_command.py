@@ -127,6 +127,13 @@ def test_a_log_may_be_a_pipe_or_have_any_name(preheat):
         assert (preheat.folder / "mon modèle").read_bytes() == clean
 
 
+def test_a_dash_is_stdout(preheat):
+    clean = model_of(preheat, GOLDEN)
+    log = write(preheat, "log.txt", GOLDEN)
+    assert preheat("heuristic", "train", log, "-o", "-", text=False).stdout == clean
+    assert "namespace" in preheat("heuristic", "codegen", "model", "-o", "-").stdout
+
+
 def test_a_closed_pipe_ends_predict_quietly(preheat):
     log = random_log(10, seed=1)
     model_of(preheat, log)
