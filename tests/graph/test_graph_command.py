@@ -169,7 +169,7 @@ def test_a_call_without_a_source_is_untracked_if_others_have_one(preheat):
 def test_regions_as_a_table(preheat):
     header, row, total = regions(preheat, three_layers()).splitlines()
     columns = dict(zip(header.split(), row.split(), strict=False))
-    assert [columns[name] for name in ("REGIONS", "LENGTH", "INPUTS", "SAVED")] == list("3214")
+    assert [columns[name] for name in ("regions", "length", "inputs", "saved")] == list("3214")
     assert total == "4 of 6 calls saved; 2 left to compile"
 
 

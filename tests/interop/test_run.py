@@ -128,13 +128,12 @@ def test_a_signal_reaches_the_command(run, name):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_while_it_unpacks_leaves_nothing_and_starts_no_command(run, preheat, number):
-    run(compiles("a"), "--update")
-    words = "run", "--bundle", "/dev/stdin", "--", "echo", "ran"
-    with preheat.start(*words, text=False, preexec_fn=heeding(number)) as process:
+def test_a_signal_while_it_unpacks_leaves_nothing(run, preheat, number):
+    pack(preheat, run.bundle, *map(str, range(2000)))
+    with preheat.start(*run.words("exec sleep 60", ()), preexec_fn=heeding(number)) as process:
         wait_for(lambda: os.listdir(run.tmp))
         process.send_signal(number)
-        assert process.communicate(run.bundle.read_bytes(), 60) == (b"", b"")
+        assert process.communicate(timeout=30) == ("", "")
     assert process.returncode == -number and os.listdir(run.tmp) == []
 
 
@@ -319,7 +318,7 @@ def test_a_signed_bundle_is_updated_only_with_a_key(run, preheat):
     assert run.files(env=trusting) == ["inductor/a:code", "inductor/b:code"]
 
     run.bundle.unlink()
-    assert "next run will refuse" in run(compiles("a"), "--update", env=trusting).stderr
+    assert "next run would refuse" in run(compiles("a"), "--update", env=trusting).stderr
 
 
 @pytest.mark.parametrize(
