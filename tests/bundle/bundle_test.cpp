@@ -206,6 +206,7 @@ std::atomic<int> reads;
 TEST_F(Bundles, MergingReadsNoBlockAgainForEachCopyOfAContent) {
   constexpr int distinct = 160;
   std::vector<BundleItem> items;
+  items.reserve(3 * distinct);
   std::mt19937 random(2027);
   for (int i = 0; i < distinct; ++i) {
     items.push_back(profile(fmt::format("a{:03}", i), random_bytes(600 << 10, i)));
