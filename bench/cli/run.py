@@ -73,12 +73,17 @@ def tools_on(cache: str) -> dict[str, tuple[str, Cost]]:
     }
 
 
-def one_large_entry(megabytes: int) -> dict[str, Cost]:
-    """Each command's cost on one artifact that does not compress, with the heap capped."""
+def one_large_entry(megabytes: int) -> dict[str, float]:
+    """Each command's best time on one artifact that does not compress, with the heap capped."""
     with open("engine", "wb") as file:
         for _ in range(megabytes):
             file.write(os.urandom(10**6))
+    rounds = [large_round() for _ in range(3)]
+    os.remove("engine")
+    return {name: min(costs[name].seconds for costs in rounds) for name in rounds[0]}
 
+
+def large_round() -> dict[str, Cost]:
     def run(*words: object) -> Cost:
         return settled("prlimit", f"--data={HEAP_CAP}", PREHEAT, "--dir", "large", *words)
 
@@ -89,9 +94,9 @@ def one_large_entry(megabytes: int) -> dict[str, Cost]:
     costs["get"] = run("get", "engine", "k", "-o", "out")
     cost("cmp", "engine", "out")
     os.remove("out")
-    run("clear")
     costs["cp"] = settled("cp", "--reflink=never", "engine", "out")
-    cost("rm", "engine", "out")
+    os.remove("out")
+    run("clear")
     return costs
 
 
@@ -113,9 +118,9 @@ def main() -> None:
 
     small, large = one_large_entry(400), one_large_entry(4000)
     for name in "put", "get", "save", "load":
-        work, seconds = f"`{name}`, an artifact of 4 GB", large[name].seconds
-        report(work, "400 MB", seconds, small[name].seconds, at_most=TENFOLD)
-        report(work, "`cp`", seconds, large["cp"].seconds)
+        work = f"`{name}`, an artifact of 4 GB"
+        report(work, "400 MB", large[name], small[name], at_most=TENFOLD)
+        report(work, "`cp`", large[name], large["cp"])
 
 
 if __name__ == "__main__":

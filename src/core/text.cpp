@@ -82,6 +82,9 @@ std::string quote(std::string_view text) {
 }
 
 std::string quote_if_needed(std::string_view text) {
+  // Escaping is slow, and a listing may have a million keys.
+  const auto is_plain_ascii = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  if (!text.empty() && std::ranges::all_of(text, is_plain_ascii)) return std::string(text);
   std::string escaped = fmt::format("{:?}", text);
   const bool plain = !text.empty() && escaped.size() == text.size() + 2;
   return plain ? std::string(text) : escaped;
