@@ -81,6 +81,11 @@ Entry Bundle::read(const BundledArtifact& artifact) const {
   return artifact.entry(detail::content_on_heap(*opened_->blocks, artifact));
 }
 
+void Bundle::read_pieces(const BundledArtifact& artifact,
+                         const std::function<void(std::uint64_t, std::string_view)>& take) const {
+  detail::for_each_piece(*opened_->blocks, artifact, take);
+}
+
 void Bundle::for_each(std::vector<const BundledArtifact*> some, const Visit& visit,
                       const Progress& progress, const std::string& scratch) const {
   std::uint64_t total = 0;

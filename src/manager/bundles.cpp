@@ -23,10 +23,10 @@ std::vector<BundleItem> listed_items(detail::ArtifactList& list, detail::Tiers& 
   return items;
 }
 
-CacheInfo load_into(detail::Tiers& tiers, const std::optional<DiskCache>& disk,
-                    const Bundle& bundle, const LoadOptions& options) {
-  CacheInfo info = detail::Loader(tiers, bundle)
-                       .load(disk && tiers.writes() ? &disk->folder() : nullptr, options);
+CacheInfo load_into(detail::Tiers& tiers, std::optional<DiskCache>& disk, const Bundle& bundle,
+                    const LoadOptions& options) {
+  CacheInfo info =
+      detail::Loader(tiers, disk && tiers.writes() ? &*disk : nullptr, bundle).load(options);
   if (!info.missing.empty()) {
     detail::warn("loaded, but not kept by the cache: {}", info.missing_summary());
   }

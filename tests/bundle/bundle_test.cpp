@@ -8,6 +8,7 @@
 #include <preheat/bundle/mounted.hpp>
 #include <preheat/core/folder.hpp>
 #include <preheat/core/parallel.hpp>
+#include <preheat/store/disk_cache.hpp>
 
 #include "bundle/fixture.hpp"
 #include "support/captured_log.hpp"
@@ -228,6 +229,30 @@ TEST_F(Bundles, MergingReadsNoBlockAgainForEachCopyOfAContent) {
   detail::set_fault_injector(nullptr);
   EXPECT_LT(reads, (2 + detail::core_count()) * blocks);
   EXPECT_TRUE(read_file(scratch / "merged") == read_file(path));
+}
+
+TEST_F(Bundles, AHugeArtifactLoadsWholeIntoAnyStoreOrHidesItsPredecessor) {
+  const Entry huge{"huge", random_bytes((65 << 20) + 1), std::string("notes"),
+                   std::chrono::hours(1)};
+  save_bundle(path, {item_of(ArtifactType::pgo, huge), profile("small", "1")}, {.level = 0});
+  const auto loads_whole = [&](ArtifactManager& manager) {
+    const bool all_stay = manager.load(path).count() == 2;
+    const auto hit = manager.get_entry(ArtifactType::pgo, "huge");
+    return all_stay && hit && hit->content == huge.content && hit->metadata == huge.metadata &&
+           hit->compile_time == huge.compile_time;
+  };
+  ArtifactManager on_disk(config);
+  EXPECT_TRUE(loads_whole(on_disk));
+
+  ArtifactManager own({.dir = scratch / "unused"});
+  own.set_store(ArtifactType::pgo, std::make_shared<DiskCache>(DiskCacheOptions{scratch / "own"}));
+  EXPECT_TRUE(loads_whole(own));
+  EXPECT_FALSE(own.disk_cache().contains(ArtifactType::pgo, "huge"));
+
+  ArtifactManager tight({.dir = scratch / "tight", .max_size = 1 << 20});
+  tight.put(ArtifactType::pgo, "huge", std::string("stale"));
+  EXPECT_THAT(tight.load(path).keys(ArtifactType::pgo), ElementsAre("small"));
+  EXPECT_FALSE(tight.contains(ArtifactType::pgo, "huge"));
 }
 
 TEST_F(Bundles, TheProgressOfALoadOrASigningRunsOnceToItsEnd) {

@@ -9,6 +9,7 @@
 #include <preheat/bundle/options.hpp>
 #include <preheat/bundle/reader.hpp>
 #include <preheat/core/staged_file.hpp>
+#include <preheat/store/disk_cache.hpp>
 #include <preheat/store/tiers.hpp>
 
 namespace preheat::detail {
@@ -16,15 +17,31 @@ namespace preheat::detail {
 /// Sends a bundle's artifacts to their types' stores, the small ones in batches.
 class Loader {
  public:
-  Loader(Tiers& tiers, const Bundle& bundle) : tiers_(tiers), bundle_(bundle) {}
+  /// `disk` is null if there is none to write to.
+  Loader(Tiers& tiers, DiskCache* disk, const Bundle& bundle)
+      : tiers_(tiers), disk_(disk), bundle_(bundle) {}
 
-  /// Checks the whole bundle before it writes anything. `folder` may be null.
-  CacheInfo load(const CacheFolder* folder, const LoadOptions& options) {
+  /// Checks the whole bundle before it writes anything.
+  CacheInfo load(const LoadOptions& options) {
     bundle_.verify(step_of(options.progress, 0, 2));
-    const auto take = [this](const BundledArtifact& artifact, const Entry& entry) {
+    std::uint64_t total = 0;
+    std::vector<const BundledArtifact*> usual;
+    std::vector<const BundledArtifact*> huge;
+    for (const BundledArtifact& artifact : bundle_.artifacts()) {
+      total += artifact.size;
+      (artifact.size > most_on_heap ? huge : usual).push_back(&artifact);
+    }
+
+    const Progress storing = step_of(options.progress, 1, 2);
+    ProgressCounter progress(storing, total);
+    const auto take = [&](const BundledArtifact& artifact, const Entry& entry) {
       add(artifact.type, entry);
+      progress.add(artifact.size);
     };
-    bundle_.for_each(bundle_.all(), take, step_of(options.progress, 1, 2), scratch_in(folder));
+    bundle_.for_each(std::move(usual), take);
+    for (const BundledArtifact* artifact : huge) {
+      if (!put_in_place(*artifact, progress)) bundle_.for_each({artifact}, take, {}, scratch());
+    }
     for (const auto& [type, batch] : batches_) put(type, batch.entries);
     return outcome();
   }
@@ -38,12 +55,29 @@ class Loader {
   };
   using Name = std::pair<ArtifactType, Key>;
 
+  /// Decodes straight into the disk cache, so that the content is written once. If that fails, the
+  /// usual way tells why.
+  bool put_in_place(const BundledArtifact& artifact, ProgressCounter& progress) try {
+    if (disk_ == nullptr || tiers_.local(artifact.type) != disk_) return false;
+    const auto write = [&](const File& file, std::uint64_t start) {
+      bundle_.read_pieces(artifact, [&](std::uint64_t at, std::string_view piece) {
+        file.write_at(start + at, piece);
+        progress.add(piece.size());
+      });
+    };
+    if (!disk_->put_in_place(artifact.type, artifact.entry({}), artifact.size, write)) return false;
+    stored_.emplace_back(artifact.type, artifact.key());
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+
   /// The cache has room for very large content, where the temporary folder may be memory.
-  static std::string scratch_in(const CacheFolder* folder) try {
-    if (folder == nullptr) return {};
-    folder->create();
-    sweep_staged_files(folder->path);
-    return folder->path;
+  std::string scratch() const try {
+    if (disk_ == nullptr) return {};
+    disk_->folder().create();
+    sweep_staged_files(disk_->folder().path);
+    return disk_->folder().path;
   } catch (const Error&) {
     return {};
   }
@@ -84,6 +118,7 @@ class Loader {
   }
 
   Tiers& tiers_;
+  DiskCache* disk_;
   const Bundle& bundle_;
   std::mutex mutex_;
   std::map<ArtifactType, Batch> batches_;

@@ -50,6 +50,10 @@ class Bundle {
   /// One artifact, in aligned memory of its own.
   Entry read(const BundledArtifact& artifact) const;
 
+  /// Hands over one artifact's content as `take(offset, piece)`, on all cores and in no order.
+  void read_pieces(const BundledArtifact& artifact,
+                   const std::function<void(std::uint64_t, std::string_view)>& take) const;
+
   /// Visits some of `artifacts()`, on all cores and in no order, and decodes each block once.
   /// Very large content is joined in a nameless file in `scratch`, by default the temporary
   /// folder, so that the heap stays small.

@@ -81,6 +81,26 @@ class DiskCache final : public Store {
     return true;
   }
 
+  /// As `put`, for content that comes in pieces. `write(file, offset)` must put its `size` bytes
+  /// into the entry's file, from `offset` on.
+  template <class Write>
+  bool put_in_place(ArtifactType type, Entry entry, std::uint64_t size, Write write) {
+    const std::size_t head_size = detail::encode_entry_head(type, entry).size();
+    const std::uint64_t charge = detail::charge_for(head_size + size);
+    if (charge > limit(type)) return false;
+
+    const detail::TypeFolder folder = prepare(type);
+    detail::StagedFile staged(folder.path());
+    write(staged.file(), head_size);
+    entry.content = staged.file().contents().slice(head_size);
+    staged.file().write_at(0, detail::encode_entry_head(type, entry));
+    with_ledger(folder, [&](detail::Ledger& ledger) {
+      staged.file().touch(clock_());
+      ledger.commit(staged, detail::id_of(entry.key), charge, limit(type));
+    });
+    return true;
+  }
+
   /// Works even if the ledger cannot be locked or written: that only costs a later recount.
   bool remove(ArtifactType type, const Key& key) override {
     const detail::TypeFolder folder = folder_.of(type);
