@@ -40,9 +40,11 @@ class WarmRun {
     const auto remove_caches = [&] { caches_.reset(); };
     // A pipe may stall for ever, and a signal must then end the wait. The next run cleans up.
     std::error_code unknown;
-    std::filesystem::is_fifo(request_.bundle, unknown)
-        ? prepare()
-        : stop_cleanly([&] { prepare(); }, remove_caches);
+    if (std::filesystem::is_fifo(request_.bundle, unknown)) {
+      stop_at_once([&] { prepare(); });
+    } else {
+      stop_cleanly([&] { prepare(); }, remove_caches);
+    }
     auto result = detail::run_process(
         request_.command, {.environment = caches_ ? caches_->environment() : Variables()});
     const auto finish = [&] {

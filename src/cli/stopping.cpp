@@ -14,13 +14,19 @@ std::atomic<int> stop_signal = 0;
 /// Not a `std::exception`, so that nothing takes it for a failure to report.
 struct Stopped {};
 
-/// Notes the signals that would end the program, for as long as it lives.
+[[noreturn]] void die_of(int signal) {
+  std::raise(signal);
+  // The first process of a container does not die of its own signals.
+  std::_Exit(128 + signal);
+}
+
+/// Handles the signals that would end the program, for as long as it lives.
 class StopWatcher {
  public:
-  StopWatcher() {
+  explicit StopWatcher(void (*handler)(int)) {
     struct sigaction note{};
-    note.sa_handler = [](int signal) { stop_signal = signal; };
-    note.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+    note.sa_handler = handler;
+    note.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART | SA_NODEFER);
     for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
       sigaction(signal, nullptr, &before_[signal]);
       if (before_[signal].sa_handler != SIG_IGN) sigaction(signal, &note, nullptr);
@@ -40,16 +46,19 @@ class StopWatcher {
 
 void stop_cleanly(const std::function<void()>& work, const std::function<void()>& clean_up) {
   try {
-    const StopWatcher watcher;
+    const StopWatcher watcher([](int signal) { stop_signal = signal; });
     work();
   } catch (...) {
     if (stop_signal == 0) throw;
   }
   if (stop_signal == 0) return;
   if (clean_up) clean_up();
-  std::raise(stop_signal);
-  // The first process of a container does not die of its own signals.
-  std::_Exit(128 + stop_signal);
+  die_of(stop_signal);
+}
+
+void stop_at_once(const std::function<void()>& work) {
+  const StopWatcher watcher(die_of);
+  work();
 }
 
 Progress stoppable(Progress progress) {

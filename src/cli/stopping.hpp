@@ -12,7 +12,10 @@ namespace preheat::cli {
 /// work. Then `clean_up` is called, and the program dies of the signal. A repeat kills it at once.
 void stop_cleanly(const std::function<void()>& work, const std::function<void()>& clean_up = {});
 
-/// Adds that check to `progress`, which may be empty.
+/// Calls `work`, during which one of those signals ends the program, in a container too.
+void stop_at_once(const std::function<void()>& work);
+
+/// Adds the check for a stop to `progress`, which may be empty.
 Progress stoppable(Progress progress);
 
 }  // namespace preheat::cli

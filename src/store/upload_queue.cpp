@@ -40,8 +40,9 @@ class UploadQueue::State : public std::enable_shared_from_this<State> {
   }
 
   bool flush(std::chrono::milliseconds patience) {
-    is_put_off_ = false;  // The last refusal may be out of date.
-    wait_until(patience, [&] { return is_idle() || is_put_off_; });
+    // A refusal from before this call may be out of date.
+    const std::uint64_t earlier = attempts_;
+    wait_until(patience, [&] { return is_idle() || last_refused_ > earlier; });
     return is_idle();
   }
 
@@ -101,7 +102,6 @@ class UploadQueue::State : public std::enable_shared_from_this<State> {
       waiting_.clear();
       bytes_ = 0;
       working_ = false;
-      is_put_off_ = false;
     }
     return lock;
   }
@@ -110,14 +110,14 @@ class UploadQueue::State : public std::enable_shared_from_this<State> {
     constexpr std::chrono::milliseconds longest_pause(50);
     while (const auto upload = pop()) {
       const auto is_over = [&] {
-        is_put_off_ = false;
+        const std::uint64_t attempt = ++attempts_;
         if (upload->run()) return true;
         if (is_closed_) {
           log(LogLevel::info, "{} of the uploads stay local, since the remote is resting",
               drop_waiting() + 1);
           return true;
         }
-        is_put_off_ = true;
+        last_refused_ = attempt;
         return false;
       };
       wait_until(std::chrono::milliseconds::max(), is_over, longest_pause);
@@ -150,7 +150,8 @@ class UploadQueue::State : public std::enable_shared_from_this<State> {
   Options options_;
   std::atomic<bool> enrolled_ = false;
   std::atomic<bool> is_closed_ = false;
-  std::atomic<bool> is_put_off_ = false;
+  std::atomic<std::uint64_t> attempts_ = 0;
+  std::atomic<std::uint64_t> last_refused_ = 0;
   Mutex mutex_;
   std::deque<Upload> waiting_;
   std::uint64_t bytes_ = 0;

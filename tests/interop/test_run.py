@@ -101,9 +101,10 @@ def test_a_folder_made_with_the_precompiled_header_gets_a_warning_and_not_the_he
 
 def test_the_merged_folders_of_both_tools_each_go_to_their_own(run, preheat):
     pack(preheat, "graphs", "fxgraph/graph")
-    pack(preheat, "kernels", "K/k.cubin", "K/__grp__k.json")
+    tritons = f"{'K' * 52}/__grp__k.json", f"{'L' * 52}/launcher"
+    pack(preheat, "kernels", *tritons)
     preheat("merge", "-o", run.bundle, "graphs", "kernels")
-    expected = "inductor/fxgraph/graph", "triton/K/__grp__k.json", "triton/K/k.cubin"
+    expected = "inductor/fxgraph/graph", *(f"triton/{name}" for name in tritons)
     assert run.files() == [f"{name}:code" for name in expected]
 
 

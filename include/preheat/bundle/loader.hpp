@@ -55,8 +55,8 @@ class Loader {
   };
   using Name = std::pair<ArtifactType, Key>;
 
-  /// Decodes straight into the disk cache, so that the content is written once. If that fails, the
-  /// usual way tells why.
+  /// Decodes straight into the disk cache, so that the content is written once. If the disk fails,
+  /// the usual way tells why.
   bool put_in_place(const BundledArtifact& artifact, ProgressCounter& progress) try {
     if (disk_ == nullptr || tiers_.local(artifact.type) != disk_) return false;
     const auto write = [&](const File& file, std::uint64_t start) {
@@ -68,7 +68,8 @@ class Loader {
     if (!disk_->put_in_place(artifact.type, artifact.entry({}), artifact.size, write)) return false;
     stored_.emplace_back(artifact.type, artifact.key());
     return true;
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::io && error.code() != ErrorCode::not_found) throw;
     return false;
   }
 

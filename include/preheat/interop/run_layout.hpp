@@ -1,6 +1,5 @@
 #pragma once
 
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,27 +15,26 @@ inline bool is_in_run_layout(std::string_view path) {
   return path.starts_with("inductor/") || path.starts_with("triton/");
 }
 
-inline std::string_view top_folder_of(std::string_view path) {
-  return path.substr(0, path.find('/'));
-}
-
 /// What `pack` took from the tools' own folders, for whatever class.
 struct LooseFiles {
   bool has_inductors = false;
-  /// The top folders that hold one of Triton's kernels.
-  std::set<std::string_view> kernels{};
+  bool has_tritons = false;
 
   explicit LooseFiles(const Bundle& bundle) {
     for (const BundledArtifact& row : bundle.artifacts(packed_file_type)) {
       const std::string_view path = PackedKey::parse(row.key_text()).path;
       if (is_in_run_layout(path)) continue;
       has_inductors |= is_inductor_file(path);
-      if (is_triton_group(path)) kernels.insert(top_folder_of(path));
+      has_tritons |= is_triton_group(path);
     }
   }
 
   bool is_tritons(std::string_view path) const {
-    return has_inductors ? kernels.contains(top_folder_of(path)) : !kernels.empty();
+    // Triton names its folders by a hash, and Inductor's have short names.
+    constexpr std::size_t shortest_hash = 32;
+    const std::size_t slash = path.find('/');
+    return has_tritons &&
+           (!has_inductors || (slash != std::string_view::npos && slash >= shortest_hash));
   }
 };
 

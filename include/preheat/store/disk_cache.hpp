@@ -91,6 +91,7 @@ class DiskCache final : public Store {
 
     const detail::TypeFolder folder = prepare(type);
     detail::StagedFile staged(folder.path());
+    if (staged.has_name()) detail::sweep_staged_files(folder.path());
     write(staged.file(), head_size);
     entry.content = staged.file().contents().slice(head_size);
     staged.file().write_at(0, detail::encode_entry_head(type, entry));
