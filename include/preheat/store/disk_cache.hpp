@@ -91,14 +91,12 @@ class DiskCache final : public Store {
 
     const detail::TypeFolder folder = prepare(type);
     detail::StagedFile staged(folder.path());
-    if (staged.has_name()) detail::sweep_staged_files(folder.path());
+    sweep_beside(staged, folder);
     write(staged.file(), head_size);
     entry.content = staged.file().contents().slice(head_size);
     staged.file().write_at(0, detail::encode_entry_head(type, entry));
-    with_ledger(folder, [&](detail::Ledger& ledger) {
-      staged.file().touch(clock_());
-      ledger.commit(staged, detail::id_of(entry.key), charge, limit(type));
-    });
+    with_ledger(folder,
+                [&](detail::Ledger& ledger) { commit(ledger, staged, type, entry.key, charge); });
     return true;
   }
 
@@ -173,18 +171,29 @@ class DiskCache final : public Store {
     std::deque<detail::StagedFile> staged;
     for (std::size_t i = 0; i < entries.size(); ++i) {
       const detail::File& file = staged.emplace_back(folder.path()).file();
-      if (i == 0 && staged[0].has_name()) detail::sweep_staged_files(folder.path());
+      if (i == 0) sweep_beside(staged[0], folder);
       file.write(heads[i]);
       file.write(entries[i].content.view());
     }
 
     with_ledger(folder, [&](detail::Ledger& ledger) {
       for (std::size_t i = 0; i < entries.size(); ++i) {
-        staged[i].file().touch(clock_());
-        ledger.commit(staged[i], detail::id_of(entries[i].key), charge(i), limit(type));
+        commit(ledger, staged[i], type, entries[i].key, charge(i));
       }
     });
     return true;
+  }
+
+  /// Where staged files have names, killed writers leave them, and no ledger counts them.
+  static void sweep_beside(const detail::StagedFile& staged, const detail::TypeFolder& folder) {
+    if (staged.has_name()) detail::sweep_staged_files(folder.path());
+  }
+
+  /// Makes the staged file the key's entry, and the most recently used.
+  void commit(detail::Ledger& ledger, detail::StagedFile& staged, ArtifactType type, const Key& key,
+              std::uint64_t charge) const {
+    staged.file().touch(clock_());
+    ledger.commit(staged, detail::id_of(key), charge, limit(type));
   }
 
   std::optional<detail::File> open(ArtifactType type, const detail::EntryId& id) const {
