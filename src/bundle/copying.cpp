@@ -76,9 +76,11 @@ std::vector<BundleItem> Bundle::items() const {
   std::vector<BundleItem> items;
   items.reserve(artifacts().size());
   for (const BundledArtifact& artifact : artifacts()) {
-    items.push_back(item(artifact));
     if (const auto content = shared.find(artifact)) {
-      items.back().read = [entry = artifact.entry(*content)] { return entry; };
+      Entry entry = artifact.entry(*content);
+      items.push_back({artifact.type, entry.key, artifact.size, [entry] { return entry; }});
+    } else {
+      items.push_back(item(artifact));
     }
   }
   return items;

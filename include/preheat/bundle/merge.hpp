@@ -32,6 +32,10 @@ struct Contest {
   std::size_t winner;
   const BundledArtifact* lost;
   const BundledArtifact* won;
+
+  bool differs_in_index() const {
+    return lost->size != won->size || lost->metadata != won->metadata;
+  }
 };
 
 inline std::vector<Contest> contests_among(std::span<const Bundle> bundles) {
@@ -54,7 +58,9 @@ inline std::vector<Conflict> conflicts_among(std::span<const Bundle> bundles) {
   const std::vector<Contest> contests = contests_among(bundles);
   std::unordered_map<const BundledArtifact*, Checksum> checksums;
   std::vector<std::vector<const BundledArtifact*>> wanted(bundles.size());
-  for (const auto& [loser, winner, lost, won] : contests) {
+  for (const Contest& contest : contests) {
+    if (contest.differs_in_index()) continue;
+    const auto& [loser, winner, lost, won] = contest;
     if (checksums.try_emplace(lost).second) wanted[loser].push_back(lost);
     if (checksums.try_emplace(won).second) wanted[winner].push_back(won);
   }
@@ -65,8 +71,9 @@ inline std::vector<Conflict> conflicts_among(std::span<const Bundle> bundles) {
   }
 
   std::vector<Conflict> conflicts;
-  for (const auto& [loser, winner, lost, won] : contests) {
-    if (checksums.at(lost) != checksums.at(won) || lost->metadata != won->metadata) {
+  for (const Contest& contest : contests) {
+    const auto& [loser, winner, lost, won] = contest;
+    if (contest.differs_in_index() || checksums.at(lost) != checksums.at(won)) {
       conflicts.push_back({lost->type, std::string(lost->key_text()), loser, winner});
     }
   }
