@@ -27,6 +27,8 @@ target_link_libraries(preheat
   PRIVATE OpenSSL::Crypto spdlog::spdlog PkgConfig::preheat_xxhash PkgConfig::preheat_zstd
           ${CMAKE_DL_LIBS})
 
+include(run/embed_hook.cmake)
+
 # Keeps OpenSSL's plain SHA-256 calls; see core/digest.cpp.
 target_compile_definitions(preheat PRIVATE OPENSSL_API_COMPAT=10101)
 

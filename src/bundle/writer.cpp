@@ -3,6 +3,7 @@
 #include <preheat/bundle/reader.hpp>
 #include <preheat/bundle/writer.hpp>
 #include <preheat/core/staged_file.hpp>
+#include <preheat/detail/bundle/amending.hpp>
 
 namespace preheat {
 
@@ -10,7 +11,7 @@ CacheInfo save_bundle(const std::string& path, const std::vector<BundleItem>& it
                       const SaveOptions& options) {
   detail::OutputFile output(path);
   CacheInfo info = detail::assemble_bundle(
-      items, std::bind_front(&detail::File::write_at, &output.file()), options);
+      items, {std::bind_front(&detail::File::write_at, &output.file()), options.signer}, options);
   output.commit();
   return info;
 }
@@ -20,7 +21,7 @@ Serialized serialize_bundle(const std::vector<BundleItem>& items, const SaveOpti
   const auto write_at = [&](std::uint64_t offset, std::string_view data) {
     blob.replace(offset, data.size(), data);
   };
-  CacheInfo info = detail::assemble_bundle(items, write_at, options);
+  CacheInfo info = detail::assemble_bundle(items, {write_at, options.signer}, options);
   return {std::move(blob), std::move(info)};
 }
 
@@ -29,13 +30,9 @@ void sign_bundle(const std::string& path, const PrivateKey& key, const Progress&
   bundle.verify(detail::step_of(progress, 0, 2));
   detail::OutputFile file(path);
   detail::BundleOutput output(std::bind_front(&detail::File::write_at, &file.file()), &key);
-  const detail::Blocks& blocks = *bundle.opened_->blocks;
-  const Progress copying = detail::step_of(progress, 1, 2);
-  detail::ProgressCounter copied(copying, blocks.count());
-  for (std::size_t i = 0; i < blocks.count(); ++i) {
-    output.append(output.prepare(blocks.stored(i), blocks.start(i + 1) - blocks.start(i)));
-    copied.add(1);
-  }
+  const detail::Blocks& blocks = *bundle.opened().blocks;
+  detail::copy_blocks(blocks, std::vector(blocks.count(), true), output,
+                      detail::step_of(progress, 1, 2));
   output.finish(bundle.artifacts(), SaveOptions().level);
   file.commit();
 }

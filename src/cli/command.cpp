@@ -36,8 +36,9 @@ struct Program {
   }
 };
 
-constexpr std::array headings = {"Entries", "Looking after a cache", "Bundles",
-                                 "Other tools' caches", "For compiler writers"};
+constexpr std::array headings = {
+    "Entries", "Looking after a cache", "Bundles", "Other tools' caches", "For compiler writers",
+    ""};
 
 constexpr const char* overview = R"(Examples:
   preheat get inductor matmul-v1 -o matmul.so -- g++ -shared -fPIC matmul.cpp -o matmul.so
@@ -138,6 +139,13 @@ const std::vector<std::string>& Command::one_or_more(const std::string& name,
                                                      const std::string& help) {
   const auto& values = any_number(name, help);
   app_->get_options().back()->required();
+  return values;
+}
+
+const std::vector<std::string>& Command::repeated(const std::string& name,
+                                                  const std::string& help) {
+  const auto& values = any_number(name, help);
+  app_->get_options().back()->allow_extra_args(false);
   return values;
 }
 

@@ -35,6 +35,8 @@ class Command {
   const std::optional<std::string>& optional(const std::string& name, const std::string& help);
   const std::vector<std::string>& one_or_more(const std::string& name, const std::string& help);
   const std::vector<std::string>& any_number(const std::string& name, const std::string& help);
+  /// An option that may be given many times, with one value each time.
+  const std::vector<std::string>& repeated(const std::string& name, const std::string& help);
   const std::string& one_of(const std::string& name, const std::string& help,
                             const std::vector<std::string>& choices);
   const int& integer(const std::string& name, const std::string& help, int preset, int least,
@@ -59,7 +61,7 @@ class Command {
 };
 
 /// The headings of `--help`, in order.
-enum class Group { entries, upkeep, bundles, other_tools, compilers };
+enum class Group { entries, upkeep, bundles, other_tools, compilers, hidden };
 
 /// Adds a command to the program. Each command's file has one, at namespace scope.
 struct Registration {

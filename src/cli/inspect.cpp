@@ -1,13 +1,58 @@
+#include <fmt/chrono.h>
 #include <nlohmann/json.hpp>
 
 #include <preheat/bundle/reader.hpp>
-#include <preheat/interop/packed.hpp>
+#include <preheat/detail/interop/environments.hpp>
 
 #include "bundle_options.hpp"
 #include "command.hpp"
 
 namespace preheat::cli {
 namespace {
+
+std::vector<detail::EnvironmentSummary> environments_in(const Bundle& bundle) {
+  if (bundle.artifacts(detail::packed_file_type).empty()) return {};
+  return detail::summarize_environments(detail::read_contents(bundle));
+}
+
+/// Nothing for units that no run has claimed.
+std::optional<std::string> update_time_of(const detail::EnvironmentSummary& environment) {
+  const std::time_t time = std::chrono::floor<std::chrono::seconds>(environment.updated).count();
+  if (time == 0) return std::nullopt;
+  return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(time));
+}
+
+nlohmann::ordered_json environments_json(const Bundle& bundle) {
+  auto list = nlohmann::ordered_json::array();
+  for (const auto& environment : environments_in(bundle)) {
+    list.push_back({{"name", environment.name},
+                    {"tools", environment.tools},
+                    {"facts", environment.facts},
+                    {"hosts", environment.hosts},
+                    {"units", environment.units.size()},
+                    {"size", environment.size},
+                    {"updated", nullptr}});
+    if (const auto time = update_time_of(environment)) list.back()["updated"] = *time;
+  }
+  return list;
+}
+
+void print_environments(const Bundle& bundle) {
+  for (const auto& environment : environments_in(bundle)) {
+    const auto time = update_time_of(environment);
+    fmt::print("environment {}: {}, {}{}\n", detail::quote_if_needed(environment.name),
+               detail::counted(environment.units.size(), "unit", "units"),
+               format_size(environment.size), time ? ", updated " + *time : "");
+    std::vector<std::vector<std::string>> rows = {
+        {"  tools", detail::quote_if_needed(fmt::format("{}", fmt::join(environment.tools, ", ")))},
+        {"  CPU", environment.hosts}};
+    for (const auto& [what, value] : environment.facts) {
+      rows.push_back({"  " + detail::quote_if_needed(what), detail::quote_if_needed(value)});
+    }
+    print_table("<<", rows);
+    fmt::print("\n");
+  }
+}
 
 nlohmann::ordered_json host_classes_json(const Bundle& bundle) {
   auto list = nlohmann::ordered_json::array();
@@ -49,6 +94,7 @@ void print_bundle_json(const Bundle& bundle) {
     json["types"][std::string(type.name())] = {{"artifacts", items.size()},
                                                {"size", CacheInfo::size_of(items)}};
   }
+  json["environments"] = environments_json(bundle);
   json["host_classes"] = host_classes_json(bundle);
   json["artifacts"] = to_json(info.artifacts);
   print_json(json);
@@ -56,6 +102,7 @@ void print_bundle_json(const Bundle& bundle) {
 
 void print_bundle_text(const Bundle& bundle, bool summary_only) {
   const CacheInfo info = bundle.info();
+  print_environments(bundle);
   if (!summary_only && !info.empty()) {
     print_items(info.artifacts);
     fmt::print("\n");

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include <preheat/detail/run/workspace.hpp>
 #include <preheat/store/disk_cache.hpp>
 
 #ifdef PREHEAT_HAS_REMOTE
@@ -35,6 +36,15 @@ std::vector<ArtifactType> chosen_types(ArtifactManager& manager,
   if (names.empty()) return manager.disk_cache().types();
   const std::set<std::string> distinct(names.begin(), names.end());
   return {distinct.begin(), distinct.end()};
+}
+
+std::vector<ArtifactType> chosen_types_or_workspaces(ArtifactManager& manager,
+                                                     const std::vector<std::string>& names) {
+  std::vector<ArtifactType> types = chosen_types(manager, names);
+  if (names.empty() && !detail::all_workspaces(manager.settings()).empty()) {
+    types.push_back(detail::workspace_type);
+  }
+  return types;
 }
 
 }  // namespace preheat::cli

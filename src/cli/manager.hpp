@@ -21,4 +21,8 @@ void require_writable(const ArtifactManager& manager);
 std::vector<ArtifactType> chosen_types(ArtifactManager& manager,
                                        const std::vector<std::string>& names);
 
+/// As `chosen_types`, with `workspace` among all if runs have left any.
+std::vector<ArtifactType> chosen_types_or_workspaces(ArtifactManager& manager,
+                                                     const std::vector<std::string>& names);
+
 }  // namespace preheat::cli

@@ -1,5 +1,8 @@
 #include <nlohmann/json.hpp>
 
+#include <preheat/detail/run/account.hpp>
+#include <preheat/detail/run/workspace.hpp>
+
 #include "command.hpp"
 #include "manager.hpp"
 #include "output.hpp"
@@ -63,8 +66,14 @@ void define_stats(Command& command) {
   command.examples({"preheat stats", "preheat stats engine --json"});
   command.action([&, &config = command.config()] {
     const auto manager = make_local_manager(config);
+    const Settings& settings = manager->settings();
+    if (writes(settings.mode))
+      std::ranges::for_each(detail::all_workspaces(settings), detail::settle_all);
     std::map<ArtifactType, Stats> all;
-    for (const ArtifactType& type : chosen_types(*manager, types)) all[type] = manager->stats(type);
+    for (const ArtifactType& type : chosen_types_or_workspaces(*manager, types)) {
+      all[type] = type == detail::workspace_type ? Stats{detail::workspace_usage(settings)}
+                                                 : manager->stats(type);
+    }
     json ? print_stats_json(all) : print_stats_table(all);
     return success;
   });

@@ -44,16 +44,14 @@ class StopWatcher {
 
 }  // namespace
 
-void stop_cleanly(const std::function<void()>& work, const std::function<void()>& clean_up) {
+void stop_cleanly(const std::function<void()>& work) {
   try {
     const StopWatcher watcher([](int signal) { stop_signal = signal; });
     work();
   } catch (...) {
     if (stop_signal == 0) throw;
   }
-  if (stop_signal == 0) return;
-  if (clean_up) clean_up();
-  die_of(stop_signal);
+  if (stop_signal != 0) die_of(stop_signal);
 }
 
 void stop_at_once(const std::function<void()>& work) {

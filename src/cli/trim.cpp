@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include <preheat/detail/run/workspace.hpp>
 #include <preheat/store/upkeep.hpp>
 
 #include "command.hpp"
@@ -9,16 +10,25 @@
 namespace preheat::cli {
 namespace {
 
-/// Calls `remove(cache, type, progress)` for the chosen types, and reports the sum.
+Removed remove_workspaces(const Settings& settings, const TrimOptions& options) {
+  const std::uint64_t size = options.size.value_or(settings.max_size.of(detail::workspace_type));
+  const Usage evicted = detail::trim_workspaces(settings, size, options.age);
+  return {evicted.entries, evicted.size};
+}
+
+/// Calls `remove(cache, type, progress)` for the chosen types, and reports the sum. Workspaces are
+/// trimmed by `options`.
 template <class Remove>
 int remove_from_types(const Config& config, const std::vector<std::string>& types, bool json,
-                      Remove remove) {
+                      const TrimOptions& options, Remove remove) {
   const auto manager = make_local_manager(config);
   require_writable(*manager);
   Removed all;
-  for (const ArtifactType& type : chosen_types(*manager, types)) {
+  for (const ArtifactType& type : chosen_types_or_workspaces(*manager, types)) {
     const Removed removed =
-        remove(manager->disk_cache(), type, progress_line(fmt::format("Removing {}", type)));
+        type == detail::workspace_type
+            ? remove_workspaces(manager->settings(), options)
+            : remove(manager->disk_cache(), type, progress_line(fmt::format("Removing {}", type)));
     all.entries += removed.entries;
     all.size += removed.size;
   }
@@ -45,7 +55,7 @@ void define_trim(Command& command) {
     const auto remove = [&](const DiskCache& cache, ArtifactType type, const Progress& progress) {
       return trim(cache, type, {options.size.value_or(cache.limit(type)), options.age, progress});
     };
-    return remove_from_types(config, types, json, remove);
+    return remove_from_types(config, types, json, options, remove);
   });
 }
 
@@ -54,7 +64,7 @@ void define_clear(Command& command) {
   const auto& json = command.json_flag();
   command.examples({"preheat clear", "preheat clear inductor aot"});
   command.action([&, &config = command.config()] {
-    return remove_from_types(config, types, json, preheat::clear);
+    return remove_from_types(config, types, json, {.size = 0}, preheat::clear);
   });
 }
 

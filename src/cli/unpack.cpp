@@ -15,7 +15,7 @@ void define_unpack(Command& command) {
   command.action([&, &config = command.config()] {
     const Bundle bundle(path, trust_of(config));
     Unpacked result;
-    // A file that replaces another has a name of its own for a moment, which a kill would leave.
+    // A kill would leave the files that are written aside until the next unpacking.
     stop_cleanly([&] {
       result = unpack(bundle, folder, {.progress = stoppable(progress_line("Unpacking"))});
     });

@@ -73,6 +73,7 @@ SizeLimits limits_from_environment() {
     limits.others = parse_size("PREHEAT_MAX_SIZE", *text);
   } else {
     limits.by_type[ArtifactType::engine] = std::uint64_t{20} << 30;
+    limits.by_type[ArtifactType("workspace")] = std::uint64_t{20} << 30;
   }
   for (const auto& [name, text] : detail::whole_environment()) {
     if (!name.starts_with(prefix) || text.empty()) continue;

@@ -38,9 +38,7 @@ File open_or_create(const std::string& path, int flags) {
   return created;
 }
 
-/// Whether only this kernel can take the file's pages away. Elsewhere, another host that removed
-/// a mapped file would raise SIGBUS here.
-bool is_local(int descriptor) {
+bool is_on_local_disk(int descriptor) {
   constexpr std::uint32_t zfs = 0x2fc12fc1;
   constexpr auto local = std::to_array<std::uint32_t>(
       {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC, TMPFS_MAGIC,
@@ -161,6 +159,8 @@ FileStatus File::status() const {
   return to_status(raw);
 }
 
+bool File::is_local() const { return is_on_local_disk(descriptor_); }
+
 std::size_t File::read_at(std::uint64_t offset, std::span<char> out) const {
   return transfer("read", path_, out.size(), [&](std::size_t done, std::size_t some) {
     return pread(descriptor_, out.data() + done, some, static_cast<off_t>(offset + done));
@@ -182,7 +182,8 @@ Bytes File::contents() const {
   if (size == std::numeric_limits<off_t>::max()) return read_at(0, 1);
   // Below this, a copy costs less than the page tables.
   constexpr off_t smallest_mapped = 1 << 20;
-  if (size >= smallest_mapped && is_local(descriptor_)) {
+  // Another host that removed a mapped file would raise SIGBUS here.
+  if (size >= smallest_mapped && is_local()) {
     if (auto mapped = map(descriptor_, size)) return std::move(*mapped);
   }
   return read_at(0, size);

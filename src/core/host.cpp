@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cstdint>
 
 #include <fmt/core.h>
@@ -35,9 +36,9 @@ std::vector<std::string> cpu_features() {
   constexpr Word words[] = {
       {1, 0, ecx,
        "0:sse3 1:pclmulqdq 9:ssse3 12:fma 13:cx16 19:sse4_1 20:sse4_2 22:movbe 23:popcnt 25:aes "
-       "27:osxsave 28:avx 29:f16c 30:rdrand"},
+       "27:osxsave 28:avx 29:f16c"},
       {7, 0, ebx,
-       "3:bmi1 5:avx2 8:bmi2 16:avx512f 17:avx512dq 18:rdseed 19:adx 21:avx512ifma 26:avx512pf "
+       "3:bmi1 5:avx2 8:bmi2 16:avx512f 17:avx512dq 19:adx 21:avx512ifma 26:avx512pf "
        "27:avx512er 28:avx512cd 29:sha 30:avx512bw 31:avx512vl"},
       {7, 0, ecx,
        "1:avx512vbmi 6:avx512vbmi2 8:gfni 9:vaes 10:vpclmulqdq 11:avx512vnni 12:avx512bitalg "
@@ -97,10 +98,31 @@ Host describe_host() {
   confstr(_CS_GNU_LIBC_VERSION, libc.data(), libc.size());
   Host host{system.machine, cpu_features(), system.sysname, libc.data()};
   std::ranges::sort(host.cpu_features);
-  return host;
+  return detail::as_compilers_see(host);
+}
+
+/// Clears bits in a feature that reads `NAME=HEX`.
+void clear_bits(std::string& feature, std::string_view name, std::initializer_list<int> bits) {
+  if (!feature.starts_with(name)) return;
+  std::uint64_t word = 0;
+  std::from_chars(feature.data() + name.size(), feature.data() + feature.size(), word, 16);
+  for (const int bit : bits) word &= ~(std::uint64_t{1} << bit);
+  feature = fmt::format("{}{:x}", name, word);
 }
 
 }  // namespace
+
+Host detail::as_compilers_see(Host host) {
+  std::erase(host.cpu_features, "rdrand");
+  std::erase(host.cpu_features, "rdseed");
+  if (host.architecture != "aarch64") return host;
+  for (std::string& feature : host.cpu_features) {
+    // evtstrm, cpuid, dit, ssbs, sb, paca and pacg; then dgh, rng, bti, mte, ecv, mte3 and wfxt.
+    clear_bits(feature, "hwcap=", {2, 11, 24, 28, 29, 30, 31});
+    clear_bits(feature, "hwcap2=", {15, 16, 17, 18, 19, 22, 31});
+  }
+  return host;
+}
 
 const Host& Host::current() {
   return detail::made_once([] { return new Host(describe_host()); });

@@ -1,10 +1,11 @@
 #include <fcntl.h>
+#include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
-#include <atomic>
 #include <csignal>
 #include <optional>
 
@@ -12,76 +13,12 @@
 #include <preheat/core/log.hpp>
 #include <preheat/core/process.hpp>
 
+#include "signal_relay.hpp"
+#include "spool.hpp"
 #include "system_call.hpp"
 
 namespace preheat::detail {
 namespace {
-
-constexpr std::array relayed_signals = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
-                                        SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH};
-std::atomic<pid_t> relay_target = 0;
-
-void relay_signal(int signal, siginfo_t* origin, void* /*context*/) {
-  const int saved_errno = errno;
-  // The terminal signals the whole group, but tells only a session's leader of a hang-up.
-  const bool only_for_us = signal == SIGALRM || (signal == SIGHUP && getsid(0) == getpid());
-  const bool command_has_it = origin->si_code == SI_KERNEL && !only_for_us;
-  const pid_t target = relay_target;
-  if (target > 0 && !command_has_it && origin->si_pid != target) kill(target, signal);
-  errno = saved_errno;
-}
-
-/// While SIGCHLD is ignored, the kernel discards exit statuses. This stops ignoring it for a time.
-class StatusKeeper {
- public:
-  StatusKeeper() {
-    sigaction(SIGCHLD, nullptr, &before_);
-    if (before_.sa_handler == SIG_IGN) std::signal(SIGCHLD, SIG_DFL);
-  }
-  StatusKeeper(const StatusKeeper&) = delete;
-  StatusKeeper& operator=(const StatusKeeper&) = delete;
-  ~StatusKeeper() { restore(); }
-
-  void restore() const noexcept {
-    if (before_.sa_handler == SIG_IGN) sigaction(SIGCHLD, &before_, nullptr);
-  }
-
- private:
-  struct sigaction before_{};
-};
-
-/// Holds signals back until there is a command to pass them to.
-class SignalRelay {
- public:
-  SignalRelay() {
-    sigset_t relayed;
-    sigemptyset(&relayed);
-    for (const int signal : relayed_signals) sigaddset(&relayed, signal);
-    pthread_sigmask(SIG_BLOCK, &relayed, &mask_);
-  }
-  SignalRelay(const SignalRelay&) = delete;
-  SignalRelay& operator=(const SignalRelay&) = delete;
-  ~SignalRelay() { restore(); }
-
-  void pass_to(pid_t command) {
-    relay_target = command;
-    struct sigaction relay{};
-    relay.sa_sigaction = relay_signal;
-    relay.sa_flags = SA_SIGINFO | SA_RESTART;
-    for (const int signal : relayed_signals) sigaction(signal, &relay, &replaced_[signal]);
-    pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
-  }
-
-  void restore() const noexcept {
-    for (const auto& [signal, action] : replaced_) sigaction(signal, &action, nullptr);
-    relay_target = 0;
-    pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
-  }
-
- private:
-  sigset_t mask_{};
-  std::map<int, struct sigaction> replaced_;
-};
 
 struct Pipe {
   File reader;
@@ -110,54 +47,110 @@ std::vector<std::string> assignments_with(std::map<std::string, std::string> add
   return assignments;
 }
 
-ProcessResult wait_for_process(pid_t command) {
-  int status = 0;
-  while (waitpid(command, &status, 0) == -1) {
-    if (errno != EINTR) throw_errno("wait for", "the command");
+/// A command that is ready to start, so that a forked child need allocate nothing.
+class Launch {
+ public:
+  Launch(const std::vector<std::string>& argv, const std::map<std::string, std::string>& added)
+      : assignments_(assignments_with(added)),
+        arguments_(null_terminated(argv)),
+        variables_(null_terminated(assignments_)) {
+    if (argv.empty()) throw Error(ErrorCode::invalid_argument, "there is no command to run");
   }
-  if (WIFSIGNALED(status)) return {.status = 128 + WTERMSIG(status), .signal = WTERMSIG(status)};
-  return {.status = WEXITSTATUS(status)};
+
+  /// Returns only if it fails, and gives the `errno`.
+  int exec() const {
+    execvpe(arguments_[0], arguments_.data(), variables_.data());
+    return errno;
+  }
+
+  void warn_of(int cause) const {
+    warn("cannot run {}: {}", quote(arguments_[0]), std::generic_category().message(cause));
+  }
+
+  static int status_for(int cause) { return cause == ENOENT ? 127 : 126; }
+
+ private:
+  std::vector<std::string> assignments_;
+  std::vector<char*> arguments_;
+  std::vector<char*> variables_;
+};
+
+/// The command's result, if it has ended. PID 1 also reaps the orphans that it is given.
+std::optional<ProcessResult> reap(pid_t command) {
+  int status = 0;
+  for (pid_t ended = 0; ended != command;) {
+    ended = waitpid(getpid() == 1 ? -1 : command, &status, WNOHANG);
+    if (ended == -1) throw_errno("wait for", "the command");
+    if (ended == 0) return std::nullopt;
+  }
+  if (!WIFSIGNALED(status)) return ProcessResult{.status = WEXITSTATUS(status)};
+  return ProcessResult{.status = 128 + WTERMSIG(status), .signal = WTERMSIG(status)};
+}
+
+/// Takes what the pipe holds now. Returns false if that is nothing.
+bool drain(const File& pipe, Spool& output) {
+  int size = 0;
+  if (ioctl(pipe.descriptor(), FIONREAD, &size) != 0 || size == 0) return false;
+  std::string piece(size, '\0');
+  piece.resize(pipe.read(piece));
+  output.append(piece);
+  return true;
+}
+
+ProcessResult attend(pid_t command, SignalRelay& relay, const File& stdout_pipe) {
+  Spool output(stdout_pipe.path());
+  std::array<pollfd, 2> sources = {
+      {{relay.descriptor(), POLLIN, 0}, {stdout_pipe.descriptor(), POLLIN, 0}}};
+  std::optional<ProcessResult> result;
+  while (!(result = reap(command))) {
+    poll(sources.data(), sources.size(), -1);
+    const bool has_closed = sources[1].revents != 0 && !drain(stdout_pipe, output);
+    if (has_closed) sources[1].fd = -1;
+    relay.pass_to(command);
+  }
+  drain(stdout_pipe, output);
+  relay.pass_to(0);
+  result->was_told_to_stop = relay.saw_request_to_stop() || result->signal == SIGTERM;
+  result->output = std::move(output).take();
+  return *result;
 }
 
 }  // namespace
 
 ProcessResult run_process(const std::vector<std::string>& argv, const ProcessOptions& options) {
-  if (argv.empty()) throw Error(ErrorCode::invalid_argument, "there is no command to run");
-  const std::vector<std::string> assignments = assignments_with(options.environment);
-  const std::vector<char*> arguments = null_terminated(argv);
-  const std::vector<char*> variables = null_terminated(assignments);
+  const Launch launch(argv, options.environment);
+  SignalRelay relay;
   Pipe failure = open_pipe();
   Pipe output = open_pipe();
 
-  const StatusKeeper statuses;
-  std::optional<SignalRelay> relay;
-  if (options.pass_signals) relay.emplace();
   const pid_t parent = getpid();
   const pid_t command = fork();
   if (command == -1) throw_errno("start", argv[0]);
   if (command == 0) {
-    // SIGKILL is the one signal that no handler can pass on.
+    // SIGKILL is the one signal that nothing can pass on.
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) raise(SIGKILL);
-    statuses.restore();
-    if (relay) relay->restore();
+    relay.restore();
     if (options.capture_stdout) dup2(output.writer.descriptor(), STDOUT_FILENO);
-    execvpe(arguments[0], arguments.data(), variables.data());
-    const int cause = errno;
+    const int cause = launch.exec();
     [[maybe_unused]] const auto told = write(failure.writer.descriptor(), &cause, sizeof cause);
-    _exit(cause == ENOENT ? 127 : 126);
+    _exit(Launch::status_for(cause));
   }
-  if (relay) relay->pass_to(command);
   failure.writer.close();
   output.writer.close();
-
+  relay.watch_group();
   if (int cause = 0; read(failure.reader.descriptor(), &cause, sizeof cause) > 0) {
-    warn("cannot run {}: {}", quote(argv[0]), std::generic_category().message(cause));
+    launch.warn_of(cause);
   }
-  Bytes captured = options.capture_stdout ? output.reader.read_to_end() : Bytes();
-  ProcessResult result = wait_for_process(command);
-  result.output = std::move(captured);
-  return result;
+  return attend(command, relay, output.reader);
+}
+
+int exec_process(const std::vector<std::string>& argv,
+                 const std::map<std::string, std::string>& environment) {
+  const Launch launch(argv, environment);
+  const int cause = launch.exec();
+  launch.warn_of(cause);
+  return Launch::status_for(cause);
 }
 
 void survive_failed_writes() {

@@ -129,8 +129,14 @@ std::vector<TorchArtifact> read_torch_blob(const Bytes& blob, std::string_view n
 }
 
 bool torch_can_load(ArtifactType type, std::string_view key) {
-  constexpr std::array known = {ArtifactType::inductor, ArtifactType::autotune, ArtifactType::aot,
-                                ArtifactType::pgo, ArtifactType("precompile")};
+  constexpr std::array known = {ArtifactType::inductor,
+                                ArtifactType::autotune,
+                                ArtifactType::aot,
+                                ArtifactType::pgo,
+                                ArtifactType("precompile"),
+                                ArtifactType("inductor_cpp"),
+                                ArtifactType("inductor_triton"),
+                                ArtifactType("triton_runtime")};
   if (std::ranges::count(known, type) == 0 || key.size() > limits::key_size) return false;
   try {
     return !nlohmann::json(key).dump().empty();

@@ -1,6 +1,7 @@
 // A libcuda.so.1 with two made-up GPUs. It is built on the toolkit's cuda.h, so its names, types
 // and numbers are the real driver's. It prints the name of each call to stderr, and the call that
-// STAND_IN_FAILS names returns the number in STAND_IN_RESULT and does nothing.
+// STAND_IN_FAILS names returns the number in STAND_IN_RESULT and does nothing. STAND_IN_MODEL
+// renames the GPUs.
 
 #include <unistd.h>
 
@@ -97,8 +98,10 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) {
 }
 
 CUresult cuDeviceGetName(char* name, int size, CUdevice device) {
-  return answer("cuDeviceGetName", Needs::init,
-                [&] { std::snprintf(name, size, "%s", gpus[device - first_handle].name); });
+  const char* model = std::getenv("STAND_IN_MODEL");
+  return answer("cuDeviceGetName", Needs::init, [&] {
+    std::snprintf(name, size, "%s", model ? model : gpus[device - first_handle].name);
+  });
 }
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {

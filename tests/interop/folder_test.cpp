@@ -100,13 +100,17 @@ TEST_F(Folders, NoNameInABundleLeadsOutOfTheFolder) {
 }
 
 TEST_F(Folders, AFailureAtAnyStepLeavesWholeFilesAndNoGroupWithoutItsKernel) {
-  const Tree tree = {{"K/__grp__k.json", "group"}, {"K/k.cubin", "cubin"}, {"K/k.ptx", "ptx"}};
+  const Tree tree = {{"K/__grp__k.json", R"({"child_paths":{}})"},
+                     {"K/k.cubin", "cubin"},
+                     {"K/k.ptx", "ptx"},
+                     {"K/stays", "1"}};
   const Bundle made = packed(tree);
   Tree written;
   int steps = 0;
   for (; written != tree; ++steps) {
     ASSERT_LT(steps, 200);
     fs::remove_all(out);
+    plant(out, {{"K/stays", "1"}});
     operations_left = steps;
     detail::set_fault_injector(fail_in_the_end);
     const bool failed = ::testing::Matches(::testing::Throws<Error>())([&] { unpack(made, out); });
@@ -115,23 +119,81 @@ TEST_F(Folders, AFailureAtAnyStepLeavesWholeFilesAndNoGroupWithoutItsKernel) {
     written = tree_at(out);
     EXPECT_THAT(written, IsSubsetOf(tree));
     EXPECT_EQ(failed, written != tree);
-    EXPECT_EQ(written.contains("K/__grp__k.json"), written == tree);
+    EXPECT_EQ(written.contains("K/__grp__k.json"), written == tree) << steps;
   }
   EXPECT_GT(steps, 6);
 }
 
-TEST_F(Folders, CachesThatCouldNotBeFilledAreEmpty) {
-  packed({{"inductor/a", "1"}, {"inductor/b", "2"}, {"triton/c", "3"}});
-  WarmCaches caches(bundle, {}, Trust());
-  operations_left = 2;
-  detail::set_fault_injector([](std::string_view operation) {
-    return operation == "write" ? fail_in_the_end(operation) : 0;
-  });
-  EXPECT_THAT([&] { caches.fill(); }, fails_with(ErrorCode::io, "No space"));
-  detail::set_fault_injector(nullptr);
+/// Puts a link in the place of the folder `swapped`, after `operations_left` file operations.
+fs::path swapped;
+int swap_in_a_link(std::string_view /*operation*/) {
+  if (operations_left-- != 0) return 0;
+  fs::rename(swapped, swapped.parent_path() / "moved");
+  fs::create_directory_symlink(swapped.parent_path().parent_path() / "outside", swapped);
+  return 0;
+}
 
-  EXPECT_THAT(tree_at(caches.environment().at("TORCHINDUCTOR_CACHE_DIR")), IsEmpty());
-  EXPECT_THAT(tree_at(caches.environment().at("TRITON_CACHE_DIR")), IsEmpty());
+TEST_F(Folders, ALinkThatAppearsAtAnyStepLeadsNoWriteOut) {
+  const Bundle made = packed({{"a/b/file", "1"}, {"a/other", "2"}});
+  swapped = out / "a";
+  plant(scratch / "outside", {{"b/stays", "0"}});
+  for (int steps = 0; steps == 0 || operations_left < 0; ++steps) {
+    fs::remove_all(out);
+    plant(out, {{"a/b/stays", "0"}});
+    operations_left = steps;
+    detail::set_fault_injector(swap_in_a_link);
+    ::testing::Matches(::testing::Throws<Error>())([&] { unpack(made, out); });
+    detail::set_fault_injector(nullptr);
+
+    ASSERT_EQ(tree_at(scratch / "outside"), (Tree{{"b/stays", "0"}})) << steps;
+  }
+}
+
+TEST_F(Folders, ALauncherFillsCachesAndUpdatesTheirBundle) {
+  const ScopedVariable cache("PREHEAT_DIR", scratch / "cache");
+  const auto triton_folder = [](const WarmCaches& caches) {
+    return caches.environment().at("TRITON_CACHE_DIR");
+  };
+  WarmCaches first(bundle, {}, Trust());
+  EXPECT_TRUE(first.bundle_is_absent());
+  EXPECT_THAT([&] { first.fill(); }, fails_with(ErrorCode::not_found, bundle));
+  plant(triton_folder(first), {{"K/k.cubin", "cubin"}});
+  EXPECT_EQ(first.update().count, 1);
+
+  WarmCaches second(bundle, {}, Trust());
+  EXPECT_THAT(tree_at(triton_folder(second)), IsEmpty());
+  EXPECT_EQ(second.fill().files.count, 1);
+  EXPECT_EQ(tree_at(triton_folder(second)).at("K/k.cubin"), "cubin");
+  EXPECT_EQ(second.update().count, 0);
+}
+
+RC_GTEST_FIXTURE_PROP(Folders, AnySeriesOfUpdatesLeavesTheLastVersionOfEachUnit, ()) {
+  const ScopedVariable cache("PREHEAT_DIR", scratch / "cache");
+  // Sizes around those of a block, so that updates drop, keep and split blocks.
+  const auto sizes = rc::gen::element(0, 100, 1 << 20, 3 << 20, 5 << 20);
+  Tree expected;
+  for (int updates = *rc::gen::inRange(1, 4); updates > 0; --updates) {
+    WarmCaches caches(bundle, {}, Trust());
+    Tree changed;
+    for (const int unit : *rc::gen::container<std::vector<int>>(2, rc::gen::inRange(0, 4))) {
+      changed[fmt::format("{}/k", unit)] = std::string(*sizes, *rc::gen::element('a', 'b'));
+    }
+    plant(caches.environment().at("TRITON_CACHE_DIR"), changed);
+    caches.update({.level = 1});
+    changed.merge(expected);
+    expected = changed;
+  }
+  unpack(Bundle(bundle, Trust()), out);
+  RC_ASSERT(tree_at(out / "triton") == expected);
+}
+
+TEST(HostClasses, FeaturesThatKernelsHideMakeNoOtherClass) {
+  const auto class_of = [](const char* architecture, std::vector<std::string> features) {
+    return HostClass::of({architecture, std::move(features), "Linux", "glibc 2.36"}, {});
+  };
+  EXPECT_EQ(class_of("x86_64", {"avx2", "rdrand", "rdseed"}), class_of("x86_64", {"avx2"}));
+  EXPECT_EQ(class_of("aarch64", {"hwcap=100000fb"}), class_of("aarch64", {"hwcap=fb"}));  // ssbs
+  EXPECT_NE(class_of("aarch64", {"hwcap=4000fb"}), class_of("aarch64", {"hwcap=fb"}));    // sve
 }
 
 TEST_F(Folders, TheGoldenBundleStillUnpacks) {

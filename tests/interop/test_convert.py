@@ -66,6 +66,40 @@ def test_a_type_that_pytorch_does_not_know_stays_in_the_bundle_and_out_of_the_bl
     assert "nothing that PyTorch loads" in refused.stderr
 
 
+def test_every_type_that_pytorch_knows_comes_back(preheat):
+    kinds = (
+        "aot_autograd autotune inductor inductor_cpp inductor_triton pgo precompile triton_runtime"
+    )
+    original = blob(*(batch(kind, ("key", kind.encode())) for kind in kinds.split()))
+    to_bundle(preheat, original)
+    assert to_blob(preheat) == (original, "")
+
+
+def test_graphs_and_code_keep_to_the_kind_of_host_that_converted_them(preheat):
+    tuning, graph = batch("autotune", ("k", b"{}")), batch("inductor", ("k", b"graph"))
+    other, back = (
+        {"ATEN_CPU_CAPABILITY": "avx2"},
+        ("convert", "bundle", "-o", "out", "--to", "torch"),
+    )
+    to_bundle(preheat, blob(tuning, graph))
+
+    assert "another kind of host" in preheat(*back, env=other, status=1).stderr
+    assert (preheat.folder / "out").read_bytes() == blob(tuning)
+    preheat(*back, "--any-host", env=other)
+    assert (preheat.folder / "out").read_bytes() == blob(tuning, graph)
+
+
+def test_cpu_code_that_names_no_kind_of_host_is_handed_on_only_when_asked(preheat):
+    for key, content in ("cpu", "#include <cpp_prefix.h>"), ("gpu", "triton"):
+        preheat("put", "inductor", key, "-", input=content)
+    preheat("save", "bundle")
+    back = "convert", "bundle", "-o", "out", "--to", "torch"
+
+    assert "which CPU" in preheat(*back, status=1).stderr
+    assert (preheat.folder / "out").read_bytes() == blob(batch("inductor", ("gpu", b"triton")))
+    assert "2 artifacts" in preheat(*back, "--any-host").stdout
+
+
 WHOLE = blob(batch("pgo", ("key", b"content")))
 BAD_BLOBS = {
     "is not a blob": b"just some text, long enough",

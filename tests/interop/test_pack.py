@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -51,7 +52,7 @@ def test_the_executable_bit_is_kept(preheat, tmp_path):
 def test_tritons_paths_are_rewritten_and_leave_no_trace_in_the_bundle(preheat, tmp_path):
     for place in ("here", "there"):
         group = json.dumps({"child_paths": {"k.ptx": f"/{place}/K/k.ptx"}, "more": 1}).encode()
-        fill(tmp_path / place, {"K/__grp__k.json": group, "K/k.ptx": b""})
+        fill(tmp_path / place, {"K/__grp__k.json": group, "K/k.ptx": b"ptx"})
         preheat("pack", place, "-o", f"{place}.preheat")
     preheat("unpack", "here.preheat", "-o", "./out/")
 
@@ -60,21 +61,61 @@ def test_tritons_paths_are_rewritten_and_leave_no_trace_in_the_bundle(preheat, t
     assert (tmp_path / "here.preheat").read_bytes() == (tmp_path / "there.preheat").read_bytes()
 
 
-def test_a_group_that_triton_could_not_read_is_carried_as_it_is(preheat):
+def test_a_group_that_triton_could_not_read_is_left_out(preheat):
     deep = b'{"child_paths": {}, "x": ' + b"[" * 100_000 + b"]" * 100_000 + b"}"
     contents = [b"", b"{", b"[]", b'{"child_paths": 1}', b'{"child_paths": {"a": 1}}', deep]
     contents += [b'{"child_paths": {"a": "/past/the/limit"}}'.ljust((256 << 10) + 1)]
-    groups = {f"K/__grp__{i}.json": content for i, content in enumerate(contents)}
-    assert carry(preheat, groups) == groups
+    groups = {f"K{i}/__grp__k.json": content for i, content in enumerate(contents)}
+    assert carry(preheat, groups | {"notes": b"1"}) == {"notes": b"1"}
 
 
-@pytest.mark.parametrize("name", ["fxgraph/ab/g", f"wd/cwd{'a' * 49}.py", "x.so", "x.so.1", "elf"])
-def test_native_code_stays_with_its_class_unless_packed_for_any_host(preheat, library, name):
+@pytest.mark.parametrize("name", ["fxgraph/ab/g", "x.so", "x.o", "model.pt2", "elf"])
+def test_what_is_not_known_to_be_portable_stays_with_its_class_unless_packed_for_any_host(
+    preheat, library, name
+):
     files = {name: library if name == "elf" else b"code", "index": b"names the code"}
 
     assert carry(preheat, files, env=OTHER_CPU, status=1) == {}
     assert carry(preheat, files) == files
     assert carry(preheat, files | {"index": b"2"}, "--any-host", env=OTHER_CPU)["index"] == b"2"
+
+
+def test_beside_portable_kernels_other_files_still_stay_with_their_class(preheat):
+    kernel = {"K/__grp__k.json": b'{"child_paths":{}}', "K/k.cubin": b"cubin"}
+    assert carry(preheat, kernel | {"mine/x.o": b"code"}, env=OTHER_CPU, status=1) == kernel
+
+
+def test_a_ninja_folder_keeps_its_times_and_is_left_out_once_an_input_differs(preheat, tmp_path):
+    rules = (
+        "rule cc\n command = c++ -MD -MF $out.d -c $in -o $out\n depfile = $out.d\n deps = gcc\n"
+    )
+    source = {"a.cpp": b'#include "a.h"', "a.h": b"int a = 1;"}
+    fill(
+        tmp_path,
+        source | {"cache/op/build.ninja": f"{rules}build a.o: cc {tmp_path}/a.cpp\n".encode()},
+    )
+
+    def builds():
+        return b"no work" not in subprocess.check_output(["ninja", "-C", tmp_path / "cache/op"])
+
+    def unpack(folder):
+        shutil.rmtree(tmp_path / "cache", ignore_errors=True)
+        return preheat("unpack", "b", "-o", folder).stderr
+
+    assert builds()
+    preheat("pack", "cache", "-o", "b")
+    assert "only at their old path" in unpack("elsewhere")
+    assert unpack("cache") == "" and not builds()
+
+    fill(tmp_path, {"a.h": b"int a = 2;"})
+    os.utime(tmp_path / "a.h", (1, 1))
+    assert "a.h has changed" in unpack("cache") and not (tmp_path / "cache/op").exists()
+
+
+def test_a_file_past_the_limit_is_refused_before_any_is_read(preheat, tmp_path):
+    fill(tmp_path / "in", {"huge": b""})
+    os.truncate(tmp_path / "in/huge", (64 << 30) + 1)
+    assert "the limit is 64" in preheat("pack", "in", "-o", "b", status=2, timeout=20).stderr
 
 
 @pytest.mark.parametrize("end", [0, 3, 20, 64, -1])

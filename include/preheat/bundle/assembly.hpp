@@ -50,22 +50,22 @@ inline std::span<const BundleItem* const> next_batch(std::span<const BundleItem*
   return items.first(count);
 }
 
-/// Reads the items batch by batch, and writes them as a bundle.
-inline CacheInfo assemble_bundle(const std::vector<BundleItem>& items,
-                                 BundleOutput::WriteAt write_at, const SaveOptions& options) {
+/// Reads the items batch by batch, and finishes the bundle with them. `artifacts` are those in the
+/// blocks that it has already, under other names than the items'.
+inline CacheInfo assemble_bundle(const std::vector<BundleItem>& items, BundleOutput output,
+                                 const SaveOptions& options,
+                                 std::vector<BundledArtifact> artifacts = {}) {
   if (options.level < 0 || options.level > max_compression_level) {
     throw Error(ErrorCode::invalid_argument, "{} is not a compression level; use 0 to {}",
                 options.level, max_compression_level);
   }
   const std::vector<const BundleItem*> order = packing_order(items);
-  check_artifact_count(order.size(), "the bundle");
+  check_artifact_count(artifacts.size() + order.size(), "the bundle");
   std::uint64_t total = 0;
   for (const BundleItem* item : order) total += item->size;
 
   ProgressCounter progress(options.progress, total);
-  BundleOutput output(std::move(write_at), options.signer);
   BlockPacker packer(output, options.level, progress);
-  std::vector<BundledArtifact> artifacts;
   CacheInfo info;
 
   for (std::span<const BundleItem* const> rest = order; !rest.empty();) {

@@ -16,7 +16,7 @@ namespace preheat::detail {
 class BlockPacker {
  public:
   BlockPacker(BundleOutput& output, int level, ProgressCounter& progress)
-      : output_(output), level_(level), progress_(progress) {}
+      : output_(output), level_(level), progress_(progress), end_(output.decoded_size()) {}
 
   /// Gives the content's offset in the decoded blocks.
   std::uint64_t add(const Bytes& content, const Checksum& checksum) {
@@ -76,7 +76,7 @@ class BlockPacker {
   int level_;
   ProgressCounter& progress_;
   std::unordered_map<Checksum, std::uint64_t> offsets_;
-  std::uint64_t end_ = 0;
+  std::uint64_t end_;
   Block open_;
   std::vector<Block> closed_;
 };

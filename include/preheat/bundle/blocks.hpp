@@ -46,6 +46,8 @@ class Blocks {
     return std::ranges::upper_bound(starts_, offset) - starts_.begin() - 1;
   }
 
+  const BlockInfo& info(std::size_t i) const { return blocks_[i]; }
+
   Bytes stored(std::size_t i) const {
     Bytes bytes = read_at_(stored_starts_[i], blocks_[i].stored_size);
     if (bytes.size() != blocks_[i].stored_size ||

@@ -13,6 +13,7 @@ namespace preheat::detail {
 /// A bundle whose header, signature and index have been checked.
 struct OpenedBundle {
   std::uint64_t size = 0;
+  Checksum fingerprint{};
   std::optional<PublicKey> signer{};
   std::vector<BundledArtifact> artifacts{};
   std::unique_ptr<const Blocks> blocks{};
@@ -84,7 +85,8 @@ inline OpenedBundle open_bundle(const std::string& name, const ReadAt& read_at, 
     BundleHeader::refuse_damaged(name, "its signature");
   }
 
-  OpenedBundle bundle{.size = size, .artifacts = std::move(parts.first)};
+  OpenedBundle bundle{
+      .size = size, .fingerprint = header.tail_checksum, .artifacts = std::move(parts.first)};
   if (signature) bundle.signer = signature->signer;
   bundle.blocks = std::make_unique<Blocks>(
       name, read_at, std::move(parts.second),

@@ -37,9 +37,13 @@ class BundleOutput {
   void append(const StoredBlock& block) {
     write_at_(end_, block.bytes.view());
     end_ += block.bytes.size();
+    decoded_size_ += block.info.size;
     blocks_.push_back(block.info);
     signature_.block_digests.push_back(block.digest);
   }
+
+  /// What the blocks so far decode to.
+  std::uint64_t decoded_size() const { return decoded_size_; }
 
   /// `artifacts` must be sorted by name.
   void finish(const std::vector<BundledArtifact>& artifacts, int level) {
@@ -65,6 +69,7 @@ class BundleOutput {
   WriteAt write_at_;
   const PrivateKey* signer_;
   std::uint64_t end_ = BundleHeader::size;
+  std::uint64_t decoded_size_ = 0;
   std::vector<BlockInfo> blocks_;
   BundleSignature signature_;
 };

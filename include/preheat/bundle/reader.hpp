@@ -44,6 +44,9 @@ class Bundle {
   /// The size of the bundle itself.
   std::uint64_t size() const;
 
+  /// For the library's own use.
+  const detail::OpenedBundle& opened() const { return *opened_; }
+
   /// Checks and decodes all that opening did not, on all cores.
   void verify(const Progress& progress = {}) const;
 
@@ -66,7 +69,6 @@ class Bundle {
   BundleItem item(const BundledArtifact& artifact) const;
 
  private:
-  friend void sign_bundle(const std::string& path, const PrivateKey& key, const Progress& progress);
   Bundle() = default;
 
   std::string name_;

@@ -31,6 +31,11 @@ struct PublicKey {
   bool has_signed(std::string_view message, const Signature& signature) const;
 
   friend bool operator==(const PublicKey&, const PublicKey&) = default;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & bytes;
+  }
 };
 
 class PrivateKey {
@@ -61,6 +66,13 @@ class Trust {
     }
   }
 
+  static Trust in_keys(std::vector<PublicKey> keys) {
+    Trust trust;
+    trust.keys_ = std::move(keys);
+    return trust;
+  }
+
+  const std::vector<PublicKey>& keys() const { return keys_; }
   bool demands_signature() const { return !keys_.empty(); }
   bool allows(const PublicKey& signer) const {
     return keys_.empty() || std::ranges::count(keys_, signer) != 0;

@@ -68,6 +68,8 @@ class File {
   int descriptor() const noexcept { return descriptor_; }
   const std::string& path() const noexcept { return path_; }
   FileStatus status() const;
+  /// Whether its file system is one that only this machine writes to.
+  bool is_local() const;
 
   /// Fills `out`, and returns how much it got: less only at the end of the file.
   std::size_t read_at(std::uint64_t offset, std::span<char> out) const;

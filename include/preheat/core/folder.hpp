@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <preheat/core/file.hpp>
@@ -32,6 +33,10 @@ void make_folders(const std::string& path, std::uint32_t permissions = 0777);
 
 /// The folder that holds `path`; "." for a bare name.
 std::string parent_of(const std::string& path);
+
+inline std::string join_path(std::string_view folder, std::string_view name) {
+  return std::string(folder).append("/").append(name);
+}
 
 /// `TMPDIR`, or else /tmp.
 std::string temporary_folder();

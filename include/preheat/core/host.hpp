@@ -26,4 +26,11 @@ struct Host {
   }
 };
 
+namespace detail {
+
+/// The host without the features that kernels hide on some of two equal machines, and that no
+/// compiler uses unasked.
+Host as_compilers_see(Host host);
+
+}  // namespace detail
 }  // namespace preheat

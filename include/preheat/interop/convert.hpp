@@ -14,6 +14,7 @@
 #include <preheat/core/file.hpp>
 #include <preheat/core/log.hpp>
 #include <preheat/core/mutex.hpp>
+#include <preheat/detail/interop/host_fit.hpp>
 #include <preheat/interop/secrets.hpp>
 #include <preheat/interop/torch_blob.hpp>
 
@@ -42,13 +43,33 @@ inline TorchArtifact as_graph(TorchArtifact artifact) {
   return {ArtifactType(type), artifact.key.substr(digest_end + 1), artifact.content};
 }
 
+inline bool depends_on_cpu(ArtifactType type) {
+  return type != ArtifactType::autotune && type != ArtifactType::pgo;
+}
+
+/// Why the artifact must not go to this host; empty if it may.
+inline std::string gap_to(const HostFit& fit, ArtifactType type, const Entry& entry) {
+  if (!depends_on_cpu(type)) return "";
+  try {
+    const auto made_on = decode<std::optional<HostClass>>(entry.metadata);
+    return !made_on || fit.accepts(*made_on) ? "" : fit.gap_to(*made_on);
+  } catch (const Error&) {
+    const bool has_cpu_code = entry.content.view().find("cpp_prefix.h") != std::string_view::npos;
+    return has_cpu_code ? "it does not say which CPU it was made on" : "";
+  }
+}
+
 }  // namespace detail
 
 /// Writes PyTorch's blob as a bundle. Of artifacts with one key, the last keeps the key. Throws an
 /// `Error` if one holds a secret.
-inline CacheInfo convert_from_torch(const std::filesystem::path& blob,
-                                    const std::filesystem::path& bundle,
-                                    const SaveOptions& options = {}) {
+///
+/// PyTorch's keys leave out the CPU, so graphs and code are marked as made on `host_class`. With
+/// none, they serve any host.
+inline CacheInfo convert_from_torch(
+    const std::filesystem::path& blob, const std::filesystem::path& bundle,
+    const SaveOptions& options = {},
+    const std::optional<HostClass>& host_class = HostClass::current()) {
   using namespace detail;
   std::map<std::pair<ArtifactType, std::string>, Bytes> contents;
   std::vector<TorchArtifact> artifacts = read_torch_blob(read_file(blob), blob.string());
@@ -66,19 +87,24 @@ inline CacheInfo convert_from_torch(const std::filesystem::path& blob,
   std::vector<BundleItem> items;
   for (const auto& [name, content] : contents) {
     const Key key = name.second;
-    const auto read = [&secrets, key, bytes = content] {
+    const Bytes mark = depends_on_cpu(name.first) ? encode(host_class) : std::string();
+    const auto read = [&secrets, key, bytes = content, mark] {
       secrets.check(key.text(), bytes.view());
-      return Entry{.key = key, .content = bytes};
+      return Entry{.key = key, .content = bytes, .metadata = mark};
     };
     items.push_back({.type = name.first, .key = key, .size = content.size(), .read = read});
   }
   return save_bundle(bundle, items, options);
 }
 
-/// Writes a bundle as PyTorch's blob. What PyTorch could not load is left out, with a warning, and
-/// is `missing` in the result. Throws an `Error` if that is everything.
-inline CacheInfo convert_to_torch(const Bundle& bundle, const std::filesystem::path& blob,
-                                  const Progress& progress = {}) {
+/// Writes a bundle as PyTorch's blob, for a host of `host_class`, or with none for any host.
+///
+/// What PyTorch could not load is left out, with a warning, and is `missing` in the result. So is
+/// what was made on another class, or holds CPU code and names no class. Throws an `Error` if
+/// PyTorch could load nothing.
+inline CacheInfo convert_to_torch(
+    const Bundle& bundle, const std::filesystem::path& blob, const Progress& progress = {},
+    const std::optional<HostClass>& host_class = HostClass::current()) {
   using namespace detail;
   CacheInfo info;
   std::vector<const BundledArtifact*> rows;
@@ -86,13 +112,12 @@ inline CacheInfo convert_to_torch(const Bundle& bundle, const std::filesystem::p
     const std::string key(row.key_text());
     const TorchArtifact named = as_graph({row.type, key});
     const bool loads = torch_can_load(named.type, named.key);
-    (loads ? info.artifacts : info.missing)[row.type].push_back({key, row.size});
-    if (loads) rows.push_back(&row);
+    loads ? rows.push_back(&row) : list_in(info.missing, row);
   }
   if (!info.missing.empty()) {
     const auto& [type, items] = *info.missing.begin();
     const std::string example = fmt::format("{} {}", type, quote(items.front().key));
-    if (info.empty()) {
+    if (rows.empty()) {
       throw Error(ErrorCode::wrong_format,
                   "{} holds nothing that PyTorch loads, only the like of {}", bundle.name(),
                   example);
@@ -103,11 +128,18 @@ inline CacheInfo convert_to_torch(const Bundle& bundle, const std::filesystem::p
 
   Mutex mutex;
   std::vector<TorchArtifact> artifacts;
+  std::map<const BundledArtifact*, std::string> gaps;
   const auto collect = [&](const BundledArtifact& row, const Entry& entry) {
+    std::string gap = host_class ? gap_to(HostFit(*host_class), row.type, entry) : "";
     const std::scoped_lock lock(mutex);
-    artifacts.push_back({row.type, entry.key.text(), entry.content});
+    if (gap.empty()) artifacts.push_back({row.type, entry.key.text(), entry.content});
+    if (!gap.empty()) gaps[&row] = std::move(gap);
   };
   bundle.for_each(rows, collect, progress);
+  for (const BundledArtifact* row : rows)
+    list_in(gaps.contains(row) ? info.missing : info.artifacts, *row);
+  if (!gaps.empty()) warn_of_other_hosts(bundle.name(), gaps.begin()->second);
+
   // With the variants first, the same artifact is last under each key.
   std::ranges::sort(artifacts, {}, [](const TorchArtifact& a) {
     return std::tuple(a.type != torch_variant_type, std::string_view(a.key), a.type.name());

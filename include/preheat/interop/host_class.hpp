@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <preheat/core/archive/out.hpp>
 #include <preheat/core/config.hpp>
@@ -26,15 +27,15 @@ namespace detail {
 
 inline constexpr const char* preload_variable = "LD_PRELOAD";
 
-/// What counts of a variable's value. For preloaded libraries that is their names, as in
-/// `libjemalloc:libsleef`: their folders, versions and order differ between like hosts.
+/// What counts of a variable's value. Of preloaded libraries only SLEEF changes Inductor's code,
+/// and only its name counts: its folder and version differ between like hosts.
 inline std::string class_value(std::string_view name, std::string value) {
   if (name != preload_variable) return value;
   std::ranges::replace(value, ' ', ':');
   std::set<std::string> libraries;
   for (const std::string& path : split_list(value, ':')) {
     const std::string file = path.substr(path.rfind('/') + 1);
-    libraries.insert(file.substr(0, file.find(".so")));
+    if (file.starts_with("libsleef")) libraries.insert(file.substr(0, file.find(".so")));
   }
   return fmt::format("{}", fmt::join(libraries, ":"));
 }
@@ -46,7 +47,7 @@ inline std::string class_value(std::string_view name, std::string value) {
 /// Inductor's keys leave these out. Source that it wrote for one vector width is then built for
 /// another, which gives wrong numbers and no error.
 struct HostClass {
-  /// The variables that change which instructions Inductor's code uses. A preloaded library
+  /// The variables that change which instructions Inductor's code uses. A preloaded SLEEF
   /// can decide whether its vector probes load, and source written then builds only with it.
   static constexpr std::array variable_names = {"ATEN_CPU_CAPABILITY", "TORCHINDUCTOR_CPP_MARCH",
                                                 "TORCHINDUCTOR_VEC_ISA_OK",
@@ -57,7 +58,11 @@ struct HostClass {
 
   /// This machine's class, for a program that runs with `environment`.
   static HostClass current(const Variables& environment = detail::whole_environment()) {
-    HostClass result{.host = Host::current()};
+    return of(Host::current(), environment);
+  }
+
+  static HostClass of(const Host& host, const Variables& environment) {
+    HostClass result{.host = detail::as_compilers_see(host)};
     for (const char* name : variable_names) {
       const auto found = environment.find(name);
       if (found == environment.end()) continue;
@@ -73,10 +78,13 @@ struct HostClass {
 
   /// As in `x86_64, glibc 2.36, 31 CPU features, ATEN_CPU_CAPABILITY=avx2`.
   std::string summary() const {
-    std::string text = fmt::format("{}, {}, {} CPU features", host.architecture, host.libc,
-                                   host.cpu_features.size());
-    for (const auto& [name, value] : variables) text += fmt::format(", {}={}", name, value);
-    return detail::quote_if_needed(text);
+    std::vector<std::string> parts;
+    if (!host.architecture.empty()) parts = {host.architecture, host.libc};
+    if (!host.cpu_features.empty()) {
+      parts.push_back(fmt::format("{} CPU features", host.cpu_features.size()));
+    }
+    for (const auto& [name, value] : variables) parts.push_back(fmt::format("{}={}", name, value));
+    return detail::quote_if_needed(fmt::format("{}", fmt::join(parts, ", ")));
   }
 
   friend bool operator==(const HostClass&, const HostClass&) = default;

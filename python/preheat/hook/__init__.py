@@ -1,0 +1,76 @@
+"""The hook that `preheat run` puts in every Python that its command starts.
+
+It waits for a tool to be imported, and only then loads the file for that tool. Whatever goes wrong
+in it, the program runs on, and at worst compiles again.
+"""
+
+from __future__ import annotations
+
+import sys
+
+from . import bytecode, session
+
+TYPE_CHECKING = False  # Importing typing would slow every start.
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+
+# For each module: its tool, and the hook's file whose `after_import` patches it.
+PATCHED = {
+    "torch._inductor.runtime.cache_dir_utils": ("inductor", "inductor"),
+    "torch._inductor.utils": ("inductor", "inductor"),
+    "torch._inductor.codegen.common": ("inductor", "inductor"),
+    "torch._inductor.codecache": ("inductor", "inductor"),
+    "torch._inductor.output_code": ("inductor", "inductor"),
+    "torch._inductor.compile_fx": ("inductor", "inductor"),
+    "triton.runtime.cache": ("triton", "triton"),
+    "jax._src.compilation_cache": ("jax", "jax"),
+    "numba.core.caching": ("numba", "numba"),
+    "warp._src.context": ("warp", "warp"),
+    "torch.utils.cpp_extension": ("torch_extensions", "torch_extensions"),
+    "flashinfer.jit.cpp_ext": ("flashinfer", "flashinfer"),
+}
+
+
+class ImportWatcher:
+    """Finds no module of its own, but runs our code around that of the modules that we watch."""
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name not in PATCHED and name not in session.PACKAGES:
+            return None
+        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
+            spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
+            if spec:
+                if hasattr(spec.loader, "exec_module") and not isinstance(spec.loader, type):
+                    watch(name, spec.loader)
+                return spec
+        return None
+
+
+def watch(name: str, loader: object) -> None:
+    execute = loader.exec_module  # type: ignore[attr-defined]
+
+    def execute_watched(module: ModuleType) -> None:
+        # One loader may serve many modules, as that of a zip file does.
+        if module.__name__ != name or not session.is_usable(warn=True):
+            execute(module)
+            return
+        loader.exec_module = execute  # type: ignore[attr-defined]
+        from .patching import around_import
+
+        with around_import(module, PATCHED.get(name)):
+            execute(module)
+
+    loader.exec_module = execute_watched  # type: ignore[attr-defined]
+
+
+def start() -> None:
+    if not session.RUN:
+        return
+    sys.meta_path.insert(0, ImportWatcher())
+    if session.is_usable():
+        session.begin()
+        bytecode.install()

@@ -1,0 +1,66 @@
+"""Changing a tool from the outside."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import importlib
+import os
+import sys
+from collections.abc import Callable, Iterator
+from types import ModuleType
+from typing import Any
+
+from . import session
+
+Function = Callable[..., Any]
+
+
+def replaces(owner: Any, name: str) -> Callable[[Function], None]:
+    """Puts the decorated function in the place of another, which it gets as its first argument."""
+
+    def install(replacement: Function) -> None:
+        found = vars(owner)[name]
+        is_bound = isinstance(found, (classmethod, staticmethod))
+        original = found.__func__ if is_bound else found
+
+        @functools.wraps(original)
+        def replaced(*args: Any, **kwargs: Any) -> Any:
+            return replacement(original, *args, **kwargs)
+
+        if hasattr(original, "cache_clear"):
+            replaced.cache_clear = original.cache_clear  # type: ignore[attr-defined]
+        setattr(owner, name, type(found)(replaced) if is_bound else replaced)
+
+    return install
+
+
+def python_version() -> str:
+    return "{}.{}{}".format(*sys.version_info[:2], sys.abiflags)
+
+
+def note_version(tool: str, title: str, package: ModuleType) -> None:
+    version = str(getattr(package, "__version__", "unknown"))
+    session.write(tool, facts={title: version, "Python": python_version()})
+
+
+@contextlib.contextmanager
+def around_import(module: ModuleType, patched: tuple[str, str] | None) -> Iterator[None]:
+    """For the package of a tool, or for a module that one of our files patches."""
+    if patched:
+        tool, file = patched
+        patches = importlib.import_module(f".{file}", __package__)
+        with getattr(patches, "during_import", contextlib.nullcontext)(module):
+            yield
+        try:
+            patches.after_import(module)
+        except Exception as error:
+            session.give_up(tool, f"preheat does not know this {module.__name__} ({error!r})")
+        return
+
+    tool, variable = session.PACKAGES[module.__name__]
+    folder = os.environ.get(variable, "")
+    if folder and "://" not in folder:
+        os.environ[variable] = session.folder_for(tool, os.path.expanduser(folder))
+    yield
+    note_version(tool, module.__name__, module)

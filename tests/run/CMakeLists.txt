@@ -1,0 +1,1 @@
+preheat_add_command_tests(run_cli)

@@ -1,0 +1,22 @@
+"""The factor is in a header, which the source reaches through `..`."""
+
+import ctypes
+import json
+import pathlib
+import sys
+
+from torch.utils.cpp_extension import load
+
+builds = []
+sys.addaudithook(
+    lambda event, details: event == "subprocess.Popen"
+    and builds.append(details[1][:2] == ["ninja", "-v"])
+)
+source = pathlib.Path(__file__).with_name("csrc") / "line.cpp"
+source.parent.mkdir(exist_ok=True)
+source.write_text(
+    '#include "../settings.h"\nextern "C" double line(double x) { return x * FACTOR + 1; }\n'
+)
+library = ctypes.CDLL(load("line", [str(source)], is_python_module=False))
+library.line.restype = ctypes.c_double
+print(json.dumps({"value": library.line(ctypes.c_double(2.75)), "compiled": sum(builds)}))
