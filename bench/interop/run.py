@@ -108,7 +108,9 @@ def seconds_for_folder(files: int, scratch: Path) -> dict[str, float]:
         path = folder / str(i // 10) / f"kernel.{i % 10}"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(os.urandom(2000).hex())
-    run = "env", f"TMPDIR={scratch}", PREHEAT, "run", "--bundle", bundle
+        if i % 10 == 0:
+            path.with_name("__grp__kernel.json").write_text('{"child_paths": {}}')
+    run = PREHEAT, "--dir", scratch / "cache", "run", "--bundle", bundle
     adds_a_file = "sh", "-c", 'echo code > "$TRITON_CACHE_DIR/new"'
     return {
         "pack": seconds_to_run(PREHEAT, "pack", folder, "-o", bundle),

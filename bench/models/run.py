@@ -1,83 +1,96 @@
-"""The time from `torch.compile` to its first result, for three real models."""
+"""The time from `torch.compile` to its first result, for four real models on PyPI's PyTorch."""
 
-import json
-import os
-import sys
+import subprocess
+from collections import defaultdict
 from pathlib import Path
 from statistics import geometric_mean, median
-from tempfile import TemporaryDirectory, mkdtemp
-from time import perf_counter
-from typing import Any
+from tempfile import TemporaryDirectory
 
-from report import PREHEAT, output_of, peer, report, seconds_of
+from machines import fresh_machine, outcome_of, seconds_before_command, under_run
+from report import peer, report
 
-Times = dict[str, float]
-
-
-def fresh_machine(scratch: Path) -> dict[str, str]:
-    home = mkdtemp(dir=scratch)
-    # Without this library, conda-forge's build fails its vector probes and emits scalar code.
-    sleef = str(peer("torch") / "lib/libsleef.so")
-    return {"PATH": os.environ["PATH"], "HOME": home, "TMPDIR": home, "LD_PRELOAD": sleef}
+APP = Path(__file__).with_name("first_result.py")
+MODELS = "mlp", "resnet18", "gpt2", "bert"
+HEADER = "TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS"
 
 
-def run_model(env: dict[str, str], *command: object) -> dict[str, Any]:
-    start = perf_counter()
-    result: dict[str, Any] = json.loads(output_of(*command, env=env).splitlines()[-1])
-    assert result["max_abs_diff"] < 1e-3, result
-    return result | {"process": perf_counter() - start}
+def measure(model: str, scratch: Path) -> dict[str, float]:
+    """PyTorch's sides run with the precompiled header on and off, and the faster counts."""
+    app = peer("torch-newest") / "bin/python", APP, model
+    bundle = scratch / f"{model}.preheat"
+    samples: dict[str, list[float]] = defaultdict(list)
 
+    def sample(side: str, env: dict[str, str], *command: object, misses: int = 0) -> None:
+        outcome = outcome_of(env, *command)
+        assert outcome["misses"] == misses, (side, outcome)
+        samples[side].append(outcome["seconds"])
+        samples[f"{side} process"].append(outcome["process"])
 
-def measure(script: Path, model: str, scratch: Path) -> dict[str, Times]:
-    app = peer("torch") / "bin/python", script, model
-    blob, bundle = scratch / f"{model}.bin", scratch / f"{model}.preheat"
-    run = PREHEAT, "run", "--bundle", bundle
+    warm = {header: fresh_machine(scratch, **{HEADER: header}) for header in "01"}
+    for header, machine in warm.items():
+        sample(f"cold{header}", machine, *app, "save", scratch / header, misses=1)
+    sample("miss", fresh_machine(scratch), *under_run(bundle, "--update"), *app, misses=1)
 
-    # PyTorch's side keeps its defaults. Its precompiled header is part of every key, so it cannot
-    # share a cold run with ours.
-    warm_machine = fresh_machine(scratch)
-    run_model(warm_machine, *app, "--save-mega", blob)
-    from_blob = run_model(fresh_machine(scratch), *app, "--load-mega", blob)
-    assert from_blob["fxgraph_misses"] == 0, from_blob
-    run_model(fresh_machine(scratch), *run, "--update", "--", *app)
+    for turn in range(3):
+        sample("ours", fresh_machine(scratch), *under_run(bundle, "--require-hit"), *app)
+        for header, machine in warm.items():
+            sample(f"warm{header}", machine, *app)
+            # A setting that has lost by far is not worth minutes more.
+            if turn == 0 or samples[f"blob{header}"][0] < 1.1 * min(
+                samples["blob0"] + samples["blob1"]
+            ):
+                env = fresh_machine(scratch, **{HEADER: header})
+                sample(f"blob{header}", env, *app, "load", scratch / header)
 
-    ours, warm = [], []
-    for _ in range(3):
-        ours.append(run_model(fresh_machine(scratch), *run, "--", *app))
-        warm.append(run_model(warm_machine, *app))
-        assert ours[-1]["cxx_compiles"] == ours[-1]["fxgraph_misses"] == 0, ours
-    env = fresh_machine(scratch)
-    own_time = seconds_of(lambda: output_of(*run, "--", "true", env=env), repeats=3)
-
-    def medians(results: list[dict[str, Any]]) -> Times:
-        return {span: median(r[span] for r in results) for span in ("seconds", "process")}
-
-    times = {"ours": medians(ours), "blob": medians([from_blob]), "warm": medians(warm)}
-    times["ours"]["seconds"] += own_time
+    times = {side: median(seconds) for side, seconds in samples.items()}
+    times["ours"] += seconds_before_command(bundle, scratch)
+    for side in "warm", "blob":
+        for span in "", " process":
+            times[side + span] = min(times[f"{side}{header}{span}"] for header in "01")
     return times
 
 
-def compare_first_results(corpus: Path, scratch: Path) -> None:
-    models = "mlp", "resnet18", "gpt2"
-    blob, work = "load_cache_artifacts", "first result on a fresh machine"
+def compare_first_results(scratch: Path) -> None:
+    blob, warm, work = "PyTorch's blob", "a warm folder", "first result on a fresh machine"
     times = {}
-    for model in models:
-        of = times[model] = measure(corpus / "first_result.py", model, scratch)
-        for beside, side in ((blob, "blob"), ("a warm folder", "warm")):
-            report(f"{work}, {model}", beside, of["ours"]["seconds"], of[side]["seconds"])
+    for model in MODELS:
+        of = times[model] = measure(model, scratch)
+        target = 1 / 5 if model == "bert" else None
+        report(f"{work}, {model}", blob, of["ours"], of["blob"], at_most=target)
+        report(f"{work}, {model}", warm, of["ours"], of["warm"])
 
-    def mean(side: str, span: str = "seconds") -> float:
-        return geometric_mean(times[model][side][span] for model in models)
+    def mean(side: str) -> float:
+        return geometric_mean(times[model][side] for model in MODELS)
 
-    report(f"{work}, mean of 3 models", blob, mean("ours"), mean("blob"), at_most=1 / 5)
-    report(f"{work}, mean of 3 models", "a warm folder", mean("ours"), mean("warm"), at_most=1.15)
-    whole = "the whole process with Python's imports, mean of 3 models"
-    report(whole, blob, mean("ours", "process"), mean("blob", "process"))
+    report(f"{work}, mean", blob, mean("ours"), mean("blob"), at_most=1 / 7)
+    report(f"{work}, mean", warm, mean("ours"), mean("warm"), at_most=0.8)
+    report("the whole process, mean", blob, mean("ours process"), mean("blob process"))
+    miss = "the whole process on a full miss, with `--update`, mean"
+    report(miss, "no preheat", mean("miss process"), mean("cold1 process"), at_most=1.05)
+
+
+def compare_without_bytecode(scratch: Path) -> None:
+    bare = scratch / "bare"
+    subprocess.run(["cp", "--recursive", "--link", peer("torch-newest"), bare], check=True)
+    subprocess.run(["find", bare, "-name", "*.pyc", "-delete"], check=True)
+    app, bundle = (bare / "bin/python", APP, "bert"), scratch / "bare.preheat"
+    warm = fresh_machine(scratch, PYTHONDONTWRITEBYTECODE=1, **{HEADER: 0})
+    outcome_of(warm, *app)
+    outcome_of(
+        fresh_machine(scratch, PYTHONDONTWRITEBYTECODE=1), *under_run(bundle, "--update"), *app
+    )
+
+    ours, theirs = [], []
+    for _ in range(3):
+        env = fresh_machine(scratch, PYTHONDONTWRITEBYTECODE=1)
+        ours.append(outcome_of(env, *under_run(bundle, "--require-hit"), *app)["process"])
+        theirs.append(outcome_of(warm, *app)["process"])
+    work = "the whole process with no bytecode installed, bert"
+    report(work, "a warm folder", median(ours), median(theirs), at_most=0.65)
 
 
 if __name__ == "__main__":
-    if data := os.environ.get("PREHEAT_BENCH_DATA"):
-        with TemporaryDirectory() as folder:
-            compare_first_results(Path(data, "corpus"), Path(folder))
-    else:
-        print("skipping the models: PREHEAT_BENCH_DATA is not set", file=sys.stderr)
+    for part in compare_first_results, compare_without_bytecode:
+        # Beside the peers, so that hard links reach them.
+        with TemporaryDirectory(dir=peer("torch-newest").parent) as folder:
+            part(Path(folder))

@@ -119,7 +119,8 @@ class WarmRun {
     std::optional<detail::Account> account;
     try {
       const bool must_know = request_.report || request_.hit_is_required;
-      if (run_) account = detail::settle(run_->plan(), {.searches = must_know});
+      const auto search = must_know ? detail::Search::everywhere : detail::Search::for_a_lost_hook;
+      if (run_) account = detail::settle(run_->plan(), {.search = search});
       if (run_) run_->discard_refreshed();
     } catch (const std::exception& error) {
       say(error.what());

@@ -63,12 +63,13 @@ std::uint64_t units_written_in(const ToolFolder& folder, std::chrono::nanosecond
 }
 
 /// Adds what tools wrote and did not report. If their keys need the hook, that is a trouble.
-void add_unreported_work(const Plan& plan, Journal& journal, bool searches, WorkByTool& work) {
+void add_unreported_work(const Plan& plan, Journal& journal, Search search, WorkByTool& work) {
   for (const std::string& name : plan.tools) {
     const Tool& tool = tool_named(name);
     const bool needs_hook = tool.hook == Hook::completes_keys;
     std::set<std::string> paths;
     if (needs_hook) paths.insert(plan.unhooked_folder(tool));
+    const bool searches = search >= (needs_hook ? Search::for_a_lost_hook : Search::everywhere);
     if (searches && std::ranges::count(journal.events, name, &Journal::Event::tool) == 0) {
       // Where the hook would have reported, what has changed is another run's work.
       if (!needs_hook && !tool.variable.empty()) paths.insert(plan.own_folder(tool).path);
@@ -168,7 +169,7 @@ Account settle(const Plan& plan, const SettleOptions& options) {
   const File held = lock_folder(plan.run_folder);
   Journal journal = Journal::read(plan.run_folder);
   Account account{.tools = reported_work(plan, journal), .facts = journal.facts};
-  add_unreported_work(plan, journal, options.searches, account.tools);
+  add_unreported_work(plan, journal, options.search, account.tools);
   if (account.compiled() > 0) account.cause = likely_cause(plan, journal, account.tools);
 
   const std::string path = join_path(plan.run_folder, "settled");
@@ -187,7 +188,8 @@ Account settle(const Plan& plan, const SettleOptions& options) {
 
 void settle_all(const std::string& workspace) {
   for (const std::string& run : runs_in(workspace)) {
-    if (const auto plan = Plan::read(run)) settle(*plan, {.says = false});
+    if (const auto plan = Plan::read(run))
+      settle(*plan, {.says = false, .search = Search::its_own_folders});
   }
 }
 

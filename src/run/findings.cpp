@@ -11,6 +11,7 @@ namespace {
 /// What the hook said of a unit.
 struct UnitReport {
   bool is_this_runs = false;
+  bool was_compiled = false;
   bool is_for_any_cpu = false;
   std::chrono::nanoseconds compile_time{};
   const Variables* facts = nullptr;
@@ -50,6 +51,7 @@ void add_reports(Reports& reports, const Plan& plan, const Journal& journal, boo
     if (event.unit.empty() || folder == reports.end()) continue;
     UnitReport& report = folder->second.units[event.unit];
     report.is_this_runs |= is_this_run;
+    report.was_compiled |= event.did == Journal::Event::Did::compiled;
     report.is_for_any_cpu |= event.is_for_any_cpu;
     report.compile_time = std::max(report.compile_time, event.compile_time);
     report.facts = &journal.facts;
@@ -78,12 +80,16 @@ std::vector<FoundUnit> units_to_offer(const Plan& plan, const ToolFolder& folder
     // A bundle that is copied over in mid-run must get this run's units again.
     const bool is_this_runs =
         report.is_this_runs || (before.was_made_here && unit.modified() >= plan.started);
-    if (before.files == unit.files && !is_this_runs) continue;
+    // A hit writes Ninja's commands again, with this machine's paths.
+    const bool is_only_touched =
+        folder.tool->uses_ninja && !before.files.empty() && !report.was_compiled;
+    const bool is_new = before.files != unit.files && !is_only_touched;
+    if (!is_new && !is_this_runs) continue;
     const auto compile_time = std::max(report.compile_time, before.compile_time);
     // Measurements are vouched for by their folder, into which only the hook leads.
     offered.push_back({std::move(unit), std::move(before),
                        is_reported || folder.tool->hook >= Hook::vouches, report.is_for_any_cpu,
-                       compile_time, *report.facts});
+                       compile_time, *report.facts, is_new});
   }
   return offered;
 }

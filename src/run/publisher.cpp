@@ -70,7 +70,7 @@ class Amendment {
   bool apply(std::vector<Offered>& offers, std::set<std::string>& own_environments) {
     std::vector<Offered*> wanted;
     for (Offered& offered : offers) {
-      if (offered.found->is_new() || versions_of(offered).empty()) wanted.push_back(&offered);
+      if (offered.found->is_new || versions_of(offered).empty()) wanted.push_back(&offered);
     }
     read_units(wanted);
     for (const Offered* offered : wanted) {
@@ -181,7 +181,7 @@ Checksum state_of_new_units(const std::vector<Findings>& all) {
   std::string state;
   for (const Findings& findings : all) {
     for (const FoundUnit& found : findings.units) {
-      if (found.is_new()) state += encode(findings.folder.path, found.unit.files);
+      if (found.is_new) state += encode(findings.folder.path, found.unit.files);
     }
   }
   return state.empty() ? Checksum() : checksum_of(state);

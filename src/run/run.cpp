@@ -42,11 +42,12 @@ Start start_of(const std::vector<std::string>& command) {
 /// Counts and removes the runs that ended long ago. Those that compiled leave their journal, by
 /// which the next update knows their units.
 void sweep_runs(const std::string& workspace) {
+  const SettleOptions quietly{.says = false, .search = Search::its_own_folders};
   for (const std::string& run : runs_in(workspace)) {
     if (!has_ended(run, std::chrono::hours(1))) continue;
     const auto plan = Plan::read(run);
     std::error_code harmless;
-    if (plan && !plan->refreshes && settle(*plan, {.says = false}).compiled() > 0) {
+    if (plan && !plan->refreshes && settle(*plan, quietly).compiled() > 0) {
       const std::string kept = fmt::format("{}/unpublished/{}", workspace, last_part_of(run));
       make_folders(kept);
       for (const char* name : {"plan", "journal"})

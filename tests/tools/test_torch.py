@@ -177,7 +177,7 @@ def test_training_on_two_ranks_with_run_outside_torchrun_and_with_one_for_each_r
         ranks = pool.map(
             lambda n: torch.run(bundle, torch.python, *step, update=True, RANK=n, **machine), "01"
         )
-        assert [rank.is_full_hit for rank in ranks] == [True, True]
+        assert [(rank.is_full_hit, rank.printed["graph_hits"]) for rank in ranks] == [(True, 2)] * 2
 
 
 def test_the_folders_that_vllm_and_sglang_give_inductor_are_filled_and_collected(torch):
@@ -247,7 +247,7 @@ def test_what_was_made_without_the_hook_compiles_once_more_and_keeps_to_its_kind
     assert torch.run("packed", *torch.app, TORCHINDUCTOR_CACHE_DIR=folder).is_full_hit
 
 
-@only_newest
+@pytest.mark.parametrize("torch", ["oldest"], indirect=True)
 def test_a_secret_that_inductor_copied_stops_the_update(torch):
     bundle, app = torch.copy_of_bundle(), (torch.python, WORKLOADS / "custom_gradient.py", 2)
     leaky = torch.run(bundle, *app, update=True, TORCH_HUB_TOKEN="hf_made_up_value")

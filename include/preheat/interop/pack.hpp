@@ -3,7 +3,8 @@
 #include <filesystem>
 #include <optional>
 
-#include <preheat/bundle/options.hpp>
+#include <preheat/bundle/writer.hpp>
+#include <preheat/core/file.hpp>
 #include <preheat/interop/packed.hpp>
 
 namespace preheat {

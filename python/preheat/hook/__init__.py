@@ -16,20 +16,20 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from types import ModuleType
 
-# For each module: its tool, and the hook's file whose `after_import` patches it.
+# For each module, its tool. The hook's file of that name patches it, in `after_import`.
 PATCHED = {
-    "torch._inductor.runtime.cache_dir_utils": ("inductor", "inductor"),
-    "torch._inductor.utils": ("inductor", "inductor"),
-    "torch._inductor.codegen.common": ("inductor", "inductor"),
-    "torch._inductor.codecache": ("inductor", "inductor"),
-    "torch._inductor.output_code": ("inductor", "inductor"),
-    "torch._inductor.compile_fx": ("inductor", "inductor"),
-    "triton.runtime.cache": ("triton", "triton"),
-    "jax._src.compilation_cache": ("jax", "jax"),
-    "numba.core.caching": ("numba", "numba"),
-    "warp._src.context": ("warp", "warp"),
-    "torch.utils.cpp_extension": ("torch_extensions", "torch_extensions"),
-    "flashinfer.jit.cpp_ext": ("flashinfer", "flashinfer"),
+    "torch._inductor.runtime.cache_dir_utils": "inductor",
+    "torch._inductor.utils": "inductor",
+    "torch._inductor.codegen.common": "inductor",
+    "torch._inductor.codecache": "inductor",
+    "torch._inductor.output_code": "inductor",
+    "torch._inductor.compile_fx": "inductor",
+    "triton.runtime.cache": "triton",
+    "jax._src.compilation_cache": "jax",
+    "numba.core.caching": "numba",
+    "warp._src.context": "warp",
+    "torch.utils.cpp_extension": "torch_extensions",
+    "flashinfer.jit.cpp_ext": "flashinfer",
 }
 
 
@@ -59,9 +59,8 @@ def watch(name: str, loader: object) -> None:
             execute(module)
             return
         loader.exec_module = execute  # type: ignore[attr-defined]
-        from .patching import around_import
-
-        with around_import(module, PATCHED.get(name)):
+        patching, tool = session.load("patching"), PATCHED.get(name)
+        with patching.around_module(module, tool) if tool else patching.around_package(module):
             execute(module)
 
     loader.exec_module = execute_watched  # type: ignore[attr-defined]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 import sysconfig
@@ -9,11 +10,22 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from . import ninja
+from . import ninja, session
 from .patching import Function, replaces
 
 
+def keep_downloads(cache: Path) -> None:
+    """The kernels that it has downloaded lie beside its builds, and a host may have no network."""
+    downloads = Path.home() / ".cache/flashinfer/cubins"
+    if downloads.is_dir() and str(cache).startswith(session.WORKSPACE):
+        with contextlib.suppress(OSError):
+            cache.mkdir(parents=True, exist_ok=True)
+            (cache / "cubins").symlink_to(downloads)
+
+
 def after_import(cpp_ext: ModuleType) -> None:
+    keep_downloads(sys.modules["flashinfer.jit.env"].FLASHINFER_CACHE_DIR)
+
     @replaces(cpp_ext, "run_ninja")
     def run_ninja(
         original: Function, workdir: Path, ninja_file: Path, *args: Any, **kwargs: Any

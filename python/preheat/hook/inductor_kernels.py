@@ -28,6 +28,8 @@ IDLE_MACROS = re.compile(
     r"|CLZERO|MWAITX|WBNOINVD|WAITPKG|SERIALIZE|TSXLDTRK|UINTR|PCONFIG|ENQCMD|PTWRITE|CLDEMOTE)__ "
 )
 
+HEADER_MACRO = "-D TORCH_INDUCTOR_PRECOMPILE_HEADERS "
+
 _built: set[str] = set()
 _this_thread = threading.local()
 
@@ -78,7 +80,8 @@ def complete_keys() -> None:
         inductor_folder.current()
         if not is_for_key or session.has_given_up("inductor"):
             return line
-        arguments = line.removeprefix(self._compiler)
+        # That macro only has more headers read, for precompiling.
+        arguments = line.removeprefix(self._compiler).replace(HEADER_MACRO, "")
         return f"{without_installed_folders(arguments)} {surroundings(self._compiler, arguments)}"
 
     @replaces(cpu_vec_isa, "_get_isa_dry_compile_fingerprint")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import importlib
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -45,22 +44,30 @@ def note_version(tool: str, title: str, package: ModuleType) -> None:
 
 
 @contextlib.contextmanager
-def around_import(module: ModuleType, patched: tuple[str, str] | None) -> Iterator[None]:
-    """For the package of a tool, or for a module that one of our files patches."""
-    if patched:
-        tool, file = patched
-        patches = importlib.import_module(f".{file}", __package__)
-        with getattr(patches, "during_import", contextlib.nullcontext)(module):
-            yield
-        try:
-            patches.after_import(module)
-        except Exception as error:
-            session.give_up(tool, f"preheat does not know this {module.__name__} ({error!r})")
-        return
-
-    tool, variable = session.PACKAGES[module.__name__]
+def around_package(package: ModuleType) -> Iterator[None]:
+    """A tool reads its variable as it is imported, or later."""
+    tool, variable = session.PACKAGES[package.__name__]
     folder = os.environ.get(variable, "")
     if folder and "://" not in folder:
         os.environ[variable] = session.folder_for(tool, os.path.expanduser(folder))
     yield
-    note_version(tool, module.__name__, module)
+    note_version(tool, package.__name__, package)
+
+
+@contextlib.contextmanager
+def around_module(module: ModuleType, tool: str) -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        with giving_up_on_error(tool, module):
+            patches = session.load(tool)
+            stack.enter_context(getattr(patches, "during_import", contextlib.nullcontext)(module))
+        yield
+    with giving_up_on_error(tool, module):
+        session.load(tool).after_import(module)
+
+
+@contextlib.contextmanager
+def giving_up_on_error(tool: str, module: ModuleType) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        session.give_up(tool, f"preheat does not know this {module.__name__} ({error!r})")

@@ -10,6 +10,10 @@ import atexit
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+
 RUN = os.environ.get("PREHEAT_RUN", "")
 WORKSPACE = os.path.dirname(os.path.dirname(RUN))
 JOURNAL = RUN + "/journal"
@@ -33,7 +37,7 @@ _cancel_timer = [lambda: None]
 def is_usable(warn: bool = False) -> bool:
     """Whether this process may work in the workspace. If not, the tools get their defaults back."""
     global _has_warned
-    if os.access(RUN, os.W_OK, effective_ids=True):
+    if os.access(RUN, os.W_OK, effective_ids=True) and os.path.exists(__file__):
         return True
     for name, value in list(os.environ.items()):
         if value.startswith(WORKSPACE + "/") and name != "PREHEAT_RUN":
@@ -46,6 +50,15 @@ def is_usable(warn: bool = False) -> bool:
             file=sys.stderr,
         )
     return False
+
+
+def load(name: str) -> ModuleType:
+    """Imports another of the hook's files, and keeps its bytecode whatever the program wishes."""
+    wish, sys.dont_write_bytecode = sys.dont_write_bytecode, False
+    try:
+        return __import__(f"{__package__}.{name}", fromlist=["_"])
+    finally:
+        sys.dont_write_bytecode = wish
 
 
 def setting(name: str) -> str:
@@ -76,8 +89,8 @@ def unhooked_folder(tool: str) -> str:
 def folder_for(tool: str, path: str) -> str:
     """Has a tool's folder filled and collected, and gives the folder that the tool is to use."""
     if (tool, path) not in _folders:
-        wanted = own_folder(tool) if path == unhooked_folder(tool) else os.path.abspath(path)
         try:
+            wanted = own_folder(tool) if path == unhooked_folder(tool) else os.path.abspath(path)
             _folders[tool, path] = ask("folder", RUN, tool, wanted)
         except OSError as error:
             _folders[tool, path] = path

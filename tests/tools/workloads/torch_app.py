@@ -41,6 +41,11 @@ def pretrained():
     return [torch.compile(model)(batch).last_hidden_state], [model(batch).last_hidden_state]
 
 
+class Layer(torch.nn.Linear):
+    def forward(self, x):
+        return torch.nn.functional.gelu(super().forward(x))
+
+
 def training_step():
     torch.distributed.init_process_group(
         "gloo",
@@ -48,8 +53,7 @@ def training_step():
         rank=int(os.environ["RANK"]),
         world_size=2,
     )
-    layers = torch.nn.Sequential(torch.nn.Linear(32, 32), torch.nn.GELU())
-    model = torch.nn.parallel.DistributedDataParallel(layers)
+    model = torch.nn.parallel.DistributedDataParallel(Layer(32, 32))
     batch = torch.randn(8, 32) + torch.distributed.get_rank()
 
     def gradients(forward):

@@ -13,10 +13,11 @@ sys.addaudithook(
     and builds.append(details[1][:2] == ["ninja", "-v"])
 )
 source = pathlib.Path(__file__).with_name("csrc") / "line.cpp"
-source.parent.mkdir(exist_ok=True)
-source.write_text(
-    '#include "../settings.h"\nextern "C" double line(double x) { return x * FACTOR + 1; }\n'
-)
+if not source.exists():
+    source.parent.mkdir()
+    source.write_text(
+        '#include "../settings.h"\nextern "C" double line(double x) { return x * FACTOR + 1; }\n'
+    )
 library = ctypes.CDLL(load("line", [str(source)], is_python_module=False))
 library.line.restype = ctypes.c_double
 print(json.dumps({"value": library.line(ctypes.c_double(2.75)), "compiled": sum(builds)}))

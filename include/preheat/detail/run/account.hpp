@@ -40,11 +40,14 @@ struct Account {
   static std::string unknown_report();
 };
 
+/// Which folders to walk, for what tools have written and not reported. What has changed in a
+/// shared folder is the run's own only while the run lasts.
+enum class Search { its_own_folders, for_a_lost_hook, everywhere };
+
 struct SettleOptions {
   /// Whether to warn of the compiles that no line has told of yet.
   bool says = true;
-  /// Whether to also walk the folders of tools that reported nothing, for what they have written.
-  bool searches = false;
+  Search search = Search::for_a_lost_hook;
 };
 
 /// Gives all that the run has done so far, and adds what is new to the cache's counts. Any of the

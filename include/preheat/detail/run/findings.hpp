@@ -20,8 +20,7 @@ struct FoundUnit {
   std::chrono::nanoseconds compile_time{};
   /// The surroundings of the run that made or used it.
   Variables facts{};
-
-  bool is_new() const { return unit.files != served.files; }
+  bool is_new = false;
 };
 
 struct Findings {
