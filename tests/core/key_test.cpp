@@ -1,13 +1,16 @@
 #include <map>
+#include <ranges>
 #include <unordered_map>
 
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
+#include <preheat/core/file.hpp>
 #include <preheat/core/host.hpp>
 #include <preheat/core/key_builder.hpp>
 
 #include "support/matchers.hpp"
+#include "support/scratch.hpp"
 
 namespace preheat::testing {
 namespace {
@@ -47,12 +50,70 @@ TEST(Key, OrderCountsOnlyAmongFieldsOfOneName) {
 TEST(Key, EqualValuesOfDifferentTypesGiveOneKey) {
   EXPECT_EQ(key_with(std::int8_t{-5}), key_with(-5LL));
   EXPECT_EQ(key_with(90), key_with(90UL));
-  const char* pointer = "text";
   for (const std::string& other :
-       {key_with(pointer), key_with(std::string("text")), key_with(std::string_view("text")),
+       {key_with(std::string("text")), key_with(std::string_view("text")),
         key_with(Bytes::copy_of("text"))}) {
     EXPECT_EQ(key_with("text"), other);
   }
+}
+
+/// As `llvm::StringRef` is.
+struct ForeignText {
+  std::string_view text;
+  const char* begin() const { return text.begin(); }
+  const char* end() const { return text.end(); }
+};
+struct FinalForeignText final : ForeignText {};
+
+class TextWithPrivateMember : public ForeignText {
+ public:
+  int version = 0;
+
+ private:
+  friend boost::serialization::access;
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & text & version;
+  }
+};
+
+struct TextWithFreeFunction : ForeignText {
+  int version = 0;
+};
+template <class Archive>
+void serialize(Archive& archive, TextWithFreeFunction& value, unsigned /*version*/) {
+  archive & value.text & value.version;
+}
+
+RC_GTEST_PROP(Key, AnyContiguousRangeOfBytesHashesAsItsString, (const std::string& start)) {
+  const std::string bytes = start + '\0' + "after a NUL";
+  RC_ASSERT(key_with(ForeignText{bytes}) == key_with(bytes));
+  RC_ASSERT(key_with(FinalForeignText{{bytes}}) == key_with(bytes));
+  RC_ASSERT(key_with(std::ranges::subrange(bytes.begin(), bytes.end())) == key_with(bytes));
+}
+
+TEST(Key, ARangeOfBytesWithASerializeIsHashedByIt) {
+  const auto version_counts = [](auto value) {
+    const std::string before = key_with(value);
+    ++value.version;
+    return key_with(value) != before;
+  };
+  EXPECT_TRUE(version_counts(TextWithPrivateMember()));
+  EXPECT_TRUE(version_counts(TextWithFreeFunction()));
+}
+
+TEST(Key, AFileCountsByItsContentAndNotItsName) {
+  const Scratch scratch;
+  const auto key_of_file = [&] {
+    return KeyBuilder("k").add_file("field", scratch / "model").build().text();
+  };
+  EXPECT_THAT(key_of_file, fails_with(ErrorCode::not_found, "model"));
+  for (const std::size_t size : {0, 100, 256 << 10, 1'000'001}) {
+    const std::string content = random_bytes(size);
+    write_file(scratch / "model", content);
+    EXPECT_EQ(key_of_file(), key_with(content)) << size;
+  }
+  EXPECT_THAT([&] { digest_of_file(scratch.path()); }, fails_with(ErrorCode::io, "directory"));
 }
 
 TEST(Key, ValuesThatLookAlikeGiveDifferentKeys) {

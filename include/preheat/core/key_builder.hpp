@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <string>
 #include <utility>
@@ -14,8 +15,9 @@ namespace preheat {
 
 /// Makes the key `subject-<64 hex digits>` from everything that a compile depends on.
 ///
-/// A value is anything that `HashingArchive` takes: numbers, strings, containers, and any class
-/// with a Boost `serialize`. The order of the fields counts only among those with one name.
+/// A value is anything that `HashingArchive` takes: numbers, strings, ranges of bytes, containers,
+/// and any class with a Boost `serialize`. The order of the fields counts only among those with one
+/// name.
 class KeyBuilder {
  public:
   explicit KeyBuilder(std::string subject) : subject_(std::move(subject)) {}
@@ -24,6 +26,13 @@ class KeyBuilder {
   template <class T>
   KeyBuilder& add(const std::string& name, const T& value) {
     fields_.emplace(name, KeyField{name, digest_of(value), std::nullopt});
+    return *this;
+  }
+
+  /// As `add` of the file's content. Its name does not count. Throws an `Error` if it is
+  /// unreadable.
+  KeyBuilder& add_file(const std::string& name, const std::filesystem::path& path) {
+    fields_.emplace(name, KeyField{name, digest_of_file(path), std::nullopt});
     return *this;
   }
 

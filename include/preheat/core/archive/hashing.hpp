@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <preheat/core/archive/base.hpp>
+#include <preheat/core/archive/foreign_bytes.hpp>
 #include <preheat/core/digest.hpp>
 
 namespace preheat {
@@ -13,7 +14,8 @@ namespace preheat {
 ///
 /// Kinds and lengths are hashed, so `("ab", "c")` differs from `("a", "bc")`, and 1 from 1.0, "1"
 /// and true. Integers hash by value, all strings and ranges of bytes alike, all sequences alike,
-/// and unordered containers alike in any order. No pointer compiles but a C string.
+/// and unordered containers alike in any order. No pointer compiles, and no path: the one does
+/// not say where its bytes end, and the other is not its file's content.
 class HashingArchive : public detail::ArchiveBase<HashingArchive, true> {
  public:
   template <class T>
@@ -25,6 +27,9 @@ class HashingArchive : public detail::ArchiveBase<HashingArchive, true> {
   void save_binary(const void* data, std::size_t size) {
     save_text({static_cast<const char*>(data), size});
   }
+
+  /// Hashes the file's content as one string, in pieces. Throws an `Error` if it cannot be read.
+  void save_file(const std::filesystem::path& path);
 
   /// The digest of everything since the last `finish`.
   Digest finish() { return sha256_.finish(); }
@@ -49,6 +54,11 @@ class HashingArchive : public detail::ArchiveBase<HashingArchive, true> {
   template <class T>
   void save(const T& value) {
     using namespace detail;
+    static_assert(!std::is_pointer_v<T>,
+                  "a pointer does not say where its bytes end: pass a std::string_view or a span");
+    static_assert(!std::is_base_of_v<std::filesystem::path, T>,
+                  "a path is only a name: use add_file or digest_of_file for the content, or "
+                  "path.string() for the name");
     if constexpr (Number<T>) {
       save_number(value);
     } else if constexpr (std::is_enum_v<T>) {
@@ -60,8 +70,6 @@ class HashingArchive : public detail::ArchiveBase<HashingArchive, true> {
       *this << value.count() << T::period::num << T::period::den;
     } else if constexpr (Text<T>) {
       save_text(text_of(value));
-    } else if constexpr (std::same_as<T, const char*> || std::same_as<T, char*>) {
-      value ? save_text(value) : mark(Kind::optional, 0);
     } else if constexpr (is_container<T> || is_array<T> || is_span<T>) {
       save_range(value);
     } else if constexpr (Tuple<T>) {
@@ -75,6 +83,8 @@ class HashingArchive : public detail::ArchiveBase<HashingArchive, true> {
       std::visit([this](const auto& held) { this->save(held); }, value);
     } else if constexpr (std::same_as<T, std::monostate>) {
       mark(Kind::tuple, 0);
+    } else if constexpr (ForeignBytes<T>) {
+      save_text(foreign_view_of(value));
     } else {
       mark(Kind::object, version_of<T>);
       serialize_class(const_cast<T&>(value), version_of<T>);
@@ -136,6 +146,13 @@ template <class... T>
 Digest digest_of(const T&... values) {
   HashingArchive archive;
   (archive << ... << values);
+  return archive.finish();
+}
+
+/// The `digest_of` a file's content. Throws an `Error` if the file cannot be read.
+inline Digest digest_of_file(const std::filesystem::path& path) {
+  HashingArchive archive;
+  archive.save_file(path);
   return archive.finish();
 }
 
