@@ -11,6 +11,7 @@
 #include <preheat/core/text.hpp>
 
 #include "system_call.hpp"
+#include "unique_symbols.hpp"
 
 namespace preheat {
 namespace {
@@ -47,6 +48,7 @@ bool lies_in_library(void* address, void* handle) {
 
 SharedLibrary::SharedLibrary(const Bytes& image) {
   const detail::File file = file_in_memory(image.view());
+  detail::weaken_unique_symbols(image.view(), file);
   const std::string path = unique_path_of(file);
   void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) {

@@ -10,3 +10,6 @@ endforeach()
 # The second depends on a library with functions of its own.
 target_link_libraries(answer_2 PRIVATE -Wl,--no-as-needed m)
 target_link_options(answer_1 PRIVATE LINKER:-z,nodelete)
+# Their symbols are counted in different tables.
+target_link_options(answer_1 PRIVATE LINKER:--hash-style=sysv)
+target_link_options(answer_2 PRIVATE LINKER:--hash-style=gnu)

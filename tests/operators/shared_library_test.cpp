@@ -17,6 +17,16 @@ TEST(SharedLibrary, IsNeverOneThatWasLoadedBefore) {
   }
 }
 
+TEST(SharedLibrary, EachLoadHasItsOwnStatics) {
+  std::vector<SharedLibrary> libraries;
+  std::vector<int> counts;
+  for (const char* path : {ANSWER_1, ANSWER_2, ANSWER_1, ANSWER_2}) {
+    counts.push_back(libraries.emplace_back(read_file(path)).function<int()>("count")());
+  }
+  EXPECT_THAT(counts, ::testing::ElementsAre(11, 21, 11, 21));
+  EXPECT_EQ(libraries[0].function<int()>("count")(), 12);
+}
+
 TEST(SharedLibrary, ManyAreLoadedAtOnceAndHoldNoDescriptor) {
   const std::size_t descriptors = detail::list_folder("/proc/self/fd").size();
   std::vector<SharedLibrary> libraries;

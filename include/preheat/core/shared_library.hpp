@@ -11,8 +11,8 @@ namespace preheat {
 /// A shared object loaded from memory, such as a hit. Loading it runs its author's code.
 ///
 /// It needs no file, so it outlives the eviction of its entry, and works where /tmp is `noexec`.
-/// Each load is a library of its own, never an earlier one that `dlopen` remembers. Copies share
-/// it, and the last one unloads it.
+/// Each load is a library of its own, with its own statics, and never an earlier one that `dlopen`
+/// remembers. Copies share it, and the last one unloads it.
 class SharedLibrary {
  public:
   /// Binds every symbol at once. Throws an `Error` with the loader's reason if it refuses.
