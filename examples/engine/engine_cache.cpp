@@ -1,9 +1,10 @@
 // A small graph compiler with an engine cache. It fuses elementwise operators into one loop of C++,
-// and its engine is the shared object that the system's compiler makes of that. The engines live in
-// a store of the program's own.
+// and its engine is the shared object that the system's compiler makes of that, followed by the one
+// weight. The engines live in a store of the program's own.
 
 #include <array>
 #include <cstdio>
+#include <cstring>
 #include <memory>
 #include <stdexcept>
 
@@ -31,7 +32,7 @@ Graph scaled_difference(bool swapped) {
   return graph;
 }
 
-std::string generate(const Graph& graph, float scale) {
+std::string generate(const Graph& graph) {
   std::string body;
   for (const preheat::NodeId id : graph.ids()) {
     const preheat::Node& node = graph[id];
@@ -48,12 +49,21 @@ std::string generate(const Graph& graph, float scale) {
     }
   }
   return fmt::format(R"(
-static float scale = {};
-extern "C" void refit(float weight) {{ scale = weight; }}
-extern "C" void run(const float* const* inputs, float* out) {{
+extern "C" void run(const float* const* inputs, float scale, float* out) {{
   for (int i = 0; i < 4; ++i) {{ {} }}
 }})",
-                     scale, body);
+                     body);
+}
+
+preheat::Bytes join(const preheat::Bytes& code, float scale) {
+  return std::string(code.view()).append(reinterpret_cast<const char*>(&scale), sizeof scale);
+}
+
+std::pair<preheat::Bytes, float> split(const preheat::Engine& engine) {
+  float scale = 0;
+  const std::size_t code_size = engine.bytes.size() - sizeof scale;
+  std::memcpy(&scale, engine.bytes.data() + code_size, sizeof scale);
+  return {engine.bytes.slice(0, code_size), scale};
 }
 
 class Runtime {
@@ -66,30 +76,32 @@ class Runtime {
         .name = "scaled_difference",
         .inputs = {{.shape = preheat::Shape{4}}, {.shape = preheat::Shape{4}}},
         .settings = {{"flags", compiler_.flags()}, {"target", compiler_.target()}},
+        .settings_shown = {"flags", "target"},
         .compiler = "loop fuser 1",
         .compiler_version = compiler_.version(),
         .device = preheat::Device{},  // The engine runs on the CPU, even beside a GPU.
         .weights = preheat::digest_of(scale),
         .refittable = true,
+        .refit = [&](const preheat::Engine& other) { return join(split(other).first, scale); },
     };
     std::string how = "hit";
     const preheat::CachedEngine engine = cache_.get_or_build(graph, request, [&] {
       how = "built";
-      return preheat::Engine{.bytes = compiler_.compile(generate(graph, scale)),
+      return preheat::Engine{.bytes = join(compiler_.compile(generate(graph)), scale),
                              .input_names = {"x", "y"},
                              .output_names = {"out"}};
     });
 
-    const preheat::SharedLibrary library(engine.bytes);
-    if (engine.needs_refit) {
-      how = "refitted";
-      library.function<void(float)>("refit")(scale);
-    }
+    if (engine.was_refitted) how = "refitted";
+
+    const auto [code, weight] = split(engine);
+    const preheat::SharedLibrary library(code);
     const Vector x = {5, 6, 7, 8};
     const Vector y = {1, 1, 1, 1};
     const std::array inputs = {x.data(), y.data()};
     Vector out{};
-    library.function<void(const float* const*, float*)>("run")(inputs.data(), out.data());
+    library.function<void(const float* const*, float, float*)>("run")(inputs.data(), weight,
+                                                                      out.data());
     return {out, how};
   }
 

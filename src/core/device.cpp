@@ -56,17 +56,14 @@ class CudaDriver {
   bool initialize() const {
     const CudaResult result = try_call("cuInit", 0U);
     if (result == CudaResult::success) return true;
-    // The parent has a GPU, so "no GPU" would put code for that GPU under a key that omits it.
-    if (result == CudaResult::not_initialized) {
-      throw Error(ErrorCode::io,
-                  "the CUDA driver does not work in a child that was forked after its first use; "
-                  "call Device::current() before the fork");
-    }
-    if (result != CudaResult::no_device && result != CudaResult::stub_library) {
-      detail::warn("the CUDA driver does not start (error {} from cuInit); assuming no GPU",
-                   static_cast<int>(result));
-    }
-    return false;
+    if (result == CudaResult::no_device || result == CudaResult::stub_library) return false;
+    // There may well be a GPU, and "no GPU" would put its code under a key that omits it.
+    throw Error(ErrorCode::io, "the CUDA driver does not start (error {} from cuInit); {}",
+                static_cast<int>(result),
+                result == CudaResult::not_initialized
+                    ? "check it with nvidia-smi or, if this process was forked from one that used "
+                      "CUDA, call Device::current() before the fork"
+                    : "check it with nvidia-smi");
   }
 
   Device describe(int ordinal) const {
@@ -145,6 +142,14 @@ const Device& Device::current(int ordinal) {
                 devices.size());
   }
   return devices[ordinal];
+}
+
+const Device* detail::current_device_if_known() try {
+  return &Device::current();
+} catch (const Error& error) {
+  static constinit WarnOnce unknown;
+  unknown.warn("what depends on the GPU is not cached, since {}", error.what());
+  return nullptr;
 }
 
 }  // namespace preheat

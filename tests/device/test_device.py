@@ -102,16 +102,27 @@ def test_an_ordinal_out_of_range_is_refused(probe, stand_in, ordinal):
     assert f"no GPU with ordinal {ordinal}" in probe(ordinal, env=stand_in(), status=1).stderr
 
 
-@pytest.mark.parametrize("result, warns", [(100, False), (34, False), (803, True)])
-def test_a_driver_that_can_use_no_gpu_is_no_gpu(probe, stand_in, result, warns):
-    found = probe(0, env=stand_in("cuInit", result))
-    assert found.stdout == "no GPU\n"
-    assert ("does not start" in found.stderr) == warns
+@pytest.mark.parametrize("result", [100, 34])
+def test_a_driver_that_finds_no_gpu_is_no_gpu(probe, stand_in, result):
+    assert probe(0, env=stand_in("cuInit", result)).stdout == "no GPU\n"
+
+
+def test_a_driver_that_does_not_start_costs_only_the_caching(probe, stand_in):
+    assert probe("compile", "compile", env=stand_in()).stdout.split() == ["2", "0"]
+    probe.env["PREHEAT_DIR"] += "-other"
+    broken = probe("compile", "compile", env=stand_in("cuInit", 803))
+    assert broken.stdout.split() == ["2", "2"]
+    assert broken.stderr.count("does not start") == 1
+    assert not list(probe.folder.glob("cache-other/**/*.ph-entry"))
 
 
 @pytest.mark.parametrize(
     "call, result, words",
-    [("cuInit", 3, "before the fork"), ("cuDeviceGetAttribute", 999, "cannot describe the GPU")],
+    [
+        ("cuInit", 3, "check it with nvidia-smi or, if this process was forked"),
+        ("cuInit", 803, "does not start (error 803"),
+        ("cuDeviceGetAttribute", 999, "cannot describe the GPU"),
+    ],
 )
 def test_a_gpu_that_cannot_be_described_is_an_error(probe, stand_in, call, result, words):
     assert words in probe(0, env=stand_in(call, result), status=1).stderr

@@ -39,7 +39,7 @@ preheat::OperatorFiles tune(const MatmulShape&);
 bool driver_can_load(const Bytes&);
 int time_all_block_sizes();
 double seconds(const std::string&);
-void refit(const Bytes&, const std::string&);
+Bytes refit(const Bytes&, const std::string&);
 void run(const std::string&);
 
 }  // namespace given

@@ -21,7 +21,8 @@ Engine sample_engine(std::string bytes = "plan") {
           .input_names = {"x", "y"},
           .output_names = {"out"},
           .weight_name_map = {{{"w0", "layer.weight"}}},
-          .requires_output_allocator = true};
+          .requires_output_allocator = true,
+          .fields = {{"aliased_io", encode(std::pair(0, 1))}}};
 }
 
 /// `sample_engine`, as a cache returns it for `sample_request`.
@@ -33,7 +34,7 @@ Engine stored_engine() {
   return engine;
 }
 
-Bytes golden_metadata() { return read_file(PREHEAT_TESTS_DIR "/engine/golden.metadata"); }
+Bytes golden_metadata() { return read_file(PREHEAT_TESTS_DIR "/engine/golden-1.metadata"); }
 
 class Engines : public ::testing::Test {
  protected:
@@ -57,6 +58,7 @@ TEST_F(Engines, AKeyPastALimitIsRefusedBeforeTheBuild) {
   EXPECT_THAT(get, fails_with(ErrorCode::limit_exceeded, "64"));
   request = sample_request();
   request.settings["table"] = std::string(limits::key_fields_size, 't');
+  request.settings_shown.insert("table");
   EXPECT_THAT(get, fails_with(ErrorCode::limit_exceeded, "fields"));
   EXPECT_EQ(builds, 1);
 }
@@ -69,28 +71,85 @@ TEST_F(Engines, AnotherProcessGetsAllThatWasInserted) {
   const auto hit = EngineCache(later).check(sample_graph({}, "renamed_"), request);
   ASSERT_TRUE(hit);
   EXPECT_TRUE(*hit == stored_engine());
-  EXPECT_FALSE(hit->needs_refit);
+  EXPECT_FALSE(hit->was_refitted);
   EXPECT_FALSE(cache.check(sample_graph({.swapped = true}), request));
 }
 
-TEST_F(Engines, OtherWeightsMissUnlessTheEngineIsRefittable) {
-  for (const bool refittable : {false, true}) {
-    request = sample_request();
-    request.refittable = refittable;
-    EXPECT_FALSE(cache.get_or_build(graph, request, build).needs_refit);
-    EXPECT_FALSE(cache.check(graph, request).value().needs_refit);
+struct RefitMode {
+  bool refittable, refit_identical, stripped, can_refit;
+  int builds;  ///< For weights a, a, b and a.
+  int refits;
+};
 
-    request.weights = sha256("other weights");
-    EXPECT_EQ(cache.check(graph, request).has_value(), refittable);
-    EXPECT_EQ(cache.get_or_build(graph, request, build).needs_refit, refittable);
+TEST_F(Engines, InEveryModeAnEngineHoldsTheWeightsThatWereAskedFor) {
+  for (const RefitMode& mode : std::vector<RefitMode>{{false, false, false, true, 2, 0},
+                                                      {true, false, false, true, 1, 1},
+                                                      {true, false, false, false, 3, 0},
+                                                      {true, false, true, true, 1, 4},
+                                                      {false, true, false, true, 2, 0},
+                                                      {true, true, true, true, 2, 4},
+                                                      {false, false, true, true, 2, 4}}) {
+    const CapturedLog log;
+    request.name += '+';
+    request.refittable = mode.refittable;
+    request.refit_identical = mode.refit_identical;
+    request.stripped = mode.stripped;
+    builds = 0;
+    int refits = 0;
+    for (const std::string weights : {"a", "a", "b", "a"}) {
+      request.weights = digest_of(weights);
+      request.refit = [&](const Engine& /*engine*/) { return Bytes("plan with " + weights); };
+      if (!mode.can_refit) request.refit = nullptr;
+      const auto build_plan = [&] {
+        ++builds;
+        return sample_engine(mode.stripped ? "bare plan" : "plan with " + weights);
+      };
+      const auto loads = [&](const Engine& engine) {
+        EXPECT_EQ(engine.bytes.view(), "plan with " + weights) << request.name;
+        return true;
+      };
+      const CachedEngine engine = cache.get_or_build(graph, request, build_plan, loads);
+      loads(engine);
+      loads(cache.check(graph, request).value());
+      EXPECT_EQ(engine.weights, request.weights);
+      refits += engine.was_refitted ? 1 : 0;
+    }
+    EXPECT_EQ(builds, mode.builds) << request.name;
+    EXPECT_EQ(refits, mode.refits) << request.name;
+    EXPECT_EQ(log.lines().empty(), mode.can_refit);
   }
-  EXPECT_EQ(builds, 3);
+}
+
+TEST_F(Engines, AStrippedOneIsNeverServedWithoutItsWeights) {
+  request.stripped = true;
+  EXPECT_TRUE(cache.insert(graph, request, sample_engine()));
+  const auto refused = fails_with(ErrorCode::invalid_argument, "refit function");
+  EXPECT_THAT([&] { cache.check(graph, request); }, refused);
+  EXPECT_THAT([&] { cache.get_or_build(graph, request, build); }, refused);
+  request.stripped = false;
+  EXPECT_FALSE(cache.check(graph, request));
+}
+
+TEST_F(Engines, TextSettingsAreStoredOnlyAsDigestsUnlessShown) {
+  request.settings = {{"licence", "hidden-1"},
+                      {"plugins", std::vector<std::string>{"hidden-2"}},
+                      {"log_url", "hidden-3"},
+                      {"mode", "visible"}};
+  request.settings_without_effect = {"log_url"};
+  cache.insert(graph, request, sample_engine());
+  const Bytes stored = manager.serialize({.level = 0}).blob;
+  EXPECT_EQ(stored.view().find("hidden"), std::string::npos);
+  EXPECT_NE(stored.view().find("visible"), std::string::npos);
+  EXPECT_TRUE(cache.check(graph, request));
+  request.settings["licence"] = "other";
+  EXPECT_EQ(manager.explain(ArtifactType::engine, *engine_key(graph, request)).to_string(),
+            "model was cached with another setting.licence");
 }
 
 TEST_F(Engines, OneThatIsPackedByHandAndIsNotRefittableNeedsNoRefit) {
   manager.put_entry(ArtifactType::engine,
                     EngineCache::pack(*engine_key(graph, request), sample_engine()));
-  EXPECT_FALSE(cache.check(graph, request).value().needs_refit);
+  EXPECT_FALSE(cache.check(graph, request).value().was_refitted);
 }
 
 TEST_F(Engines, OneOfManyThreadsBuilds) {
@@ -185,6 +244,13 @@ TEST(EngineFormat, IsAsInTheGoldenFile) {
   EXPECT_EQ(EngineCache::pack("key", stored_engine()).metadata, golden.metadata);
 }
 
+TEST(EngineFormat, Version0StillOpens) {
+  Engine expected = stored_engine();
+  expected.fields.clear();
+  const Bytes metadata = read_file(PREHEAT_TESTS_DIR "/engine/golden.metadata");
+  EXPECT_TRUE(EngineCache::unpack({"key", Bytes::copy_of("plan"), metadata}) == expected);
+}
+
 TEST(EngineFormat, MetadataThatIsCutShortIsRefused) {
   const Bytes whole = golden_metadata();
   for (std::size_t size = 0; size < whole.size(); ++size) {
@@ -199,14 +265,14 @@ struct LaterMetadata : detail::EngineMetadata {
   template <class Archive>
   void serialize(Archive& archive, unsigned version) {
     EngineMetadata::serialize(archive, version);
-    if (version >= 1) archive & profile_count;
+    if (version >= 2) archive & profile_count;
   }
 };
 
 }  // namespace
 }  // namespace preheat::testing
 
-BOOST_CLASS_VERSION(preheat::testing::LaterMetadata, 1)
+BOOST_CLASS_VERSION(preheat::testing::LaterMetadata, 2)
 
 namespace preheat::testing {
 

@@ -126,13 +126,32 @@ TEST(EngineKey, LeavesOutTheWeightsOnlyOfARefittableEngine) {
   EXPECT_EQ(key_of(request), refittable);
 }
 
-TEST(EngineKey, CoversTheCpuOnlyOfAnEngineThatRunsOnIt) {
-  EngineRequest request = sample_request();
-  EngineRequest wider = request;
-  wider.host->cpu_features.emplace_back("avx512f");
-  EXPECT_EQ(key_of(request), key_of(wider));
-  request.device = wider.device = Device{};
-  EXPECT_NE(key_of(request), key_of(wider));
+TEST(EngineKey, CoversTheCpuUnlessTheEngineHasNoCodeForIt) {
+  const auto covers_cpu = [](const Device& device, bool has_cpu_code) {
+    EngineRequest request = sample_request();
+    request.device = device;
+    request.has_cpu_code = has_cpu_code;
+    EngineRequest wider = request;
+    wider.host->cpu_features.emplace_back("avx512f");
+    return key_of(request) != key_of(wider);
+  };
+  const bool by_default = EngineRequest().has_cpu_code;
+  EXPECT_TRUE(covers_cpu(*sample_request().device, by_default));
+  EXPECT_TRUE(covers_cpu({.name = "Gaudi 3"}, by_default));
+  EXPECT_TRUE(covers_cpu({}, false));
+  EXPECT_FALSE(covers_cpu(*sample_request().device, false));
+}
+
+TEST(EngineKey, AModelMayBeADigestButNeverEmpty) {
+  const auto key = [](const EngineSource& model) {
+    return engine_key(model, sample_request()).value();
+  };
+  EXPECT_EQ(key(digest_of("one.onnx")), key(digest_of("one.onnx")));
+  EXPECT_NE(key(digest_of("one.onnx")), key(digest_of("two.onnx")));
+  const auto refused = fails_with(ErrorCode::invalid_argument, "is empty");
+  EXPECT_THAT([&] { key(Graph()); }, refused);
+  EXPECT_THAT([&] { key(Digest()); }, refused);
+  EXPECT_THAT([&] { key(digest_of(Bytes())); }, refused);
 }
 
 TEST(EngineKey, IsForThisMachineByDefault) {

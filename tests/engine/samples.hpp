@@ -40,10 +40,12 @@ inline EngineRequest sample_request() {
                    {"tolerance", 0.5},
                    {"mode", "fast"},
                    {"precisions", std::vector<std::string>{"fp16", "fp32"}}},
+      .settings_shown = {"mode", "precisions"},
       .compiler = "tensorrt",
       .compiler_version = "10.3",
       .device = Device{"NVIDIA A100", 80, 166912, 108, 12040},
       .host = Host{"x86_64", {"avx2"}, "Linux", "glibc 2.36"},
+      .has_cpu_code = false,
       .weights = sha256("weights"),
   };
 }

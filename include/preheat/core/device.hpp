@@ -20,11 +20,12 @@ struct Device {
   int sm_count = 0;
   int driver_version = 0;  ///< The latest CUDA that the driver supports, as in 12040 for 12.4.
 
-  /// The GPU with this CUDA ordinal, or "no GPU" if there is no driver or it can use no GPU.
+  /// The GPU with this CUDA ordinal, or "no GPU" if there is no driver or it finds no GPU.
   ///
   /// The first call loads and initialises the driver, and creates no context. Its answer is kept,
   /// so it also serves a forked child, to which the driver itself is closed. Throws an `Error` if
-  /// there are GPUs but none with this ordinal, or if the driver will not describe them.
+  /// there are GPUs but none with this ordinal, or if the driver does not start or will not
+  /// describe them.
   static const Device& current(int ordinal);
   /// The GPU of this thread's CUDA context, as `cudaSetDevice` chooses it, or else the first.
   static const Device& current();
@@ -49,6 +50,12 @@ struct Device {
   }
 };
 
+namespace detail {
+
+/// `Device::current()`, or null with a warning where that throws. The caller must then not cache.
+const Device* current_device_if_known();
+
+}  // namespace detail
 }  // namespace preheat
 
 template <>

@@ -13,7 +13,7 @@
 #include <preheat/core/key_builder.hpp>
 #include <preheat/core/log.hpp>
 #include <preheat/engine/request.hpp>
-#include <preheat/graph/fingerprint.hpp>
+#include <preheat/engine/source.hpp>
 
 namespace preheat {
 namespace detail {
@@ -65,34 +65,51 @@ inline void check_request(const EngineRequest& request) {
   for (std::size_t i = 0; i < request.inputs.size(); ++i) check_input(i, request.inputs[i]);
 }
 
+inline bool may_show(const EngineRequest& request, const std::string& name) {
+  const EngineSetting& value = request.settings.at(name);
+  const bool is_text = std::holds_alternative<std::string>(value) ||
+                       std::holds_alternative<std::vector<std::string>>(value);
+  return !is_text || request.settings_shown.contains(name);
+}
+
 inline void add_settings(KeyBuilder& key, const EngineRequest& request) {
+  const auto print = [](const auto& held) { return fmt::format("{}", held); };
   for (const auto& [name, value] : request.settings) {
     if (request.settings_without_effect.contains(name)) continue;
-    key.add_shown("setting." + name, value,
-                  std::visit([](const auto& held) { return fmt::format("{}", held); }, value));
+    may_show(request, name) ? key.add_shown("setting." + name, value, std::visit(print, value))
+                            : key.add("setting." + name, value);
   }
 }
 
-inline void add_machine(KeyBuilder& key, const EngineRequest& request) {
-  const Device& device = request.device ? *request.device : Device::current();
+inline void add_machine(KeyBuilder& key, const EngineRequest& request, const Device& device) {
   const Host& host = request.host ? *request.host : Host::current();
   key.add_shown("device", device);
   key.add_shown("platform", std::tie(host.os, host.architecture),
                 fmt::format("{} {}", host.os, host.architecture));
-  if (!device.is_gpu()) key.add("host", host);
+  if (request.has_cpu_code || !device.is_gpu()) key.add("host", host);
+}
+
+inline void add_weights(KeyBuilder& key, const EngineRequest& request) {
+  key.add_shown("refittable", request.takes_any_weights());
+  if (request.refit_identical) key.add_shown("refit_identical", true);
+  if (request.stripped) key.add_shown("stripped", true);
+  if (!request.takes_any_weights()) key.add("weights", *request.weights);
 }
 
 }  // namespace detail
 
-/// The key of the engine that `request` makes of `graph`, with a field for each input and setting.
+/// The key of the engine that `request` makes of `model`, with a field for each input and setting.
 ///
-/// An uncacheable graph gives nothing, and a warning that says why. Throws an `Error` if the
-/// request lacks a required member or has a malformed shape.
-inline std::optional<Key> engine_key(const Graph& graph, const EngineRequest& request) {
+/// An uncacheable graph, or a GPU that its driver will not describe, gives nothing and a warning
+/// that says why. Throws an `Error` if the request lacks a required member or has a malformed
+/// shape.
+inline std::optional<Key> engine_key(const EngineSource& model, const EngineRequest& request) {
   detail::check_request(request);
+  const Device* device = request.device ? &*request.device : detail::current_device_if_known();
+  if (device == nullptr) return std::nullopt;
   KeyBuilder key(request.name);
   try {
-    key.add("graph", fingerprint(graph));
+    model.add_to(key);
   } catch (const Error& error) {
     detail::warn("{} is not cached: {}", detail::quote(request.name), error.what());
     return std::nullopt;
@@ -102,11 +119,10 @@ inline std::optional<Key> engine_key(const Graph& graph, const EngineRequest& re
     key.add_shown(fmt::format("input.{}", i), input, detail::describe_input(input));
   }
   detail::add_settings(key, request);
-  detail::add_machine(key, request);
+  detail::add_machine(key, request, *device);
   key.add_shown("compiler", request.compiler);
   key.add_shown("compiler_version", request.compiler_version);
-  key.add_shown("refittable", request.refittable);
-  if (!request.refittable) key.add("weights", *request.weights);
+  detail::add_weights(key, request);
   return key.build();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -10,6 +11,7 @@
 
 #include <boost/serialization/nvp.hpp>
 
+#include <preheat/core/bytes.hpp>
 #include <preheat/core/device.hpp>
 #include <preheat/core/digest.hpp>
 #include <preheat/core/host.hpp>
@@ -53,7 +55,9 @@ using EngineSetting =
     std::variant<bool, std::int64_t, double, std::string, std::vector<std::string>>;
 using EngineSettings = std::map<std::string, EngineSetting>;
 
-/// All that an engine depends on, besides its graph.
+struct Engine;
+
+/// All that an engine depends on, besides its model.
 struct EngineRequest {
   /// The subject of the key, under which misses are explained: as a rule, the model's name.
   std::string name = "engine";
@@ -62,19 +66,35 @@ struct EngineRequest {
   EngineSettings settings{};
   /// The settings that leave the engine as it is, such as a log level. Every other one counts.
   std::set<std::string> settings_without_effect{};
+  /// The text settings that may be stored as they are. Others may be secret, and only their digests
+  /// are stored.
+  std::set<std::string> settings_shown{};
 
   std::string compiler{};          ///< Required.
   std::string compiler_version{};  ///< Required.
 
-  /// By default `Device::current()`. Give `Device{}` for an engine that runs on the CPU.
+  /// By default `Device::current()`. `Device{}` lets machines with any GPU share a CPU's engine.
   std::optional<Device> device{};
-  /// By default `Host::current()`. For a GPU's engine, only its architecture and OS count.
+  /// By default `Host::current()`.
   std::optional<Host> host{};
+  /// Set it to false if all of the engine's code runs on the device, as a TensorRT plan's does.
+  /// Of the host, only the OS and the architecture then count.
+  bool has_cpu_code = true;
 
   /// The digest of the weights, from `digest_of` or `Sha256`. Required, even if there are none.
   std::optional<Digest> weights{};
-  /// Whether the engine can take other weights after its build. They are then no part of the key.
+  /// Whether the engine can take other weights after its build, as with TensorRT's `kREFIT`. They
+  /// are then no part of the key.
   bool refittable = false;
+  /// Whether it can take only the weights that it was built with, as with `kREFIT_IDENTICAL`.
+  bool refit_identical = false;
+  /// Whether it is built without its weights, as with `kSTRIP_PLAN`, and so always needs a refit.
+  bool stripped = false;
+  /// Gives the engine's bytes with this request's weights put in. Without it, an engine that holds
+  /// other weights is a miss. An exception from it passes through.
+  std::function<Bytes(const Engine&)> refit{};
+
+  bool takes_any_weights() const noexcept { return refittable && !refit_identical; }
 };
 
 }  // namespace preheat

@@ -48,7 +48,9 @@ class AutoHeuristic {
     const bool collects = runtime.collects(options_.name);
     const bool uses = runtime.uses(options_.name);
     if (!collects && !uses) return;
-    const Device& device = runtime.device();
+    const Device* known = runtime.device_if_known();
+    if (known == nullptr) return;
+    const Device& device = *known;
     if (options_.precondition && !options_.precondition(device, options_.context)) return;
 
     const Metadata metadata = Runtime::metadata_of(options_.name, device, options_.context);

@@ -41,6 +41,10 @@ class Runtime {
 
   /// With no device named, two calls may differ, so read it once for each problem.
   const Device& device() const { return device_ ? *device_ : Device::current(); }
+  /// As `device`, but null with a warning if the driver will not tell.
+  const Device* device_if_known() const {
+    return device_ ? &*device_ : detail::current_device_if_known();
+  }
   ModelCache& models() noexcept { return models_; }
   TimingReports& reports() noexcept { return reports_; }
 
@@ -74,7 +78,7 @@ class Runtime {
       warn_unlogged("there is no cache folder; set PREHEAT_DIR");
     } else {
       try {
-        if (settings_->dir_is_default) detail::CacheFolder{settings_->dir, true}.create();
+        detail::CacheFolder{settings_->dir, settings_->dir_is_default}.create();
         use();
       } catch (const Error& error) {
         if (error.code() == ErrorCode::invalid_argument) throw;

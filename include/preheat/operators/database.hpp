@@ -118,7 +118,10 @@ class OperatorDatabase {
     return has(key.fields(), {"version", digest_of(version)});
   }
 
-  const Device& device() const { return target_.device ? *target_.device : Device::current(); }
+  /// Null if it is unknown. No call that needs a key may then be made.
+  const Device* device() const {
+    return target_.device ? &*target_.device : current_device_if_known();
+  }
 
  private:
   static bool has(const std::vector<KeyField>& fields, const KeyField& wanted) {
@@ -129,7 +132,7 @@ class OperatorDatabase {
 
   KeyBuilder key_for_target(const std::string& subject) const {
     return KeyBuilder(subject)
-        .add_shown("device", device())
+        .add_shown("device", target_.device ? *target_.device : Device::current())
         .add("host", target_.host ? *target_.host : Host::current());
   }
 

@@ -58,7 +58,7 @@ class OperatorCache {
   void add(const Op::Config& config, std::shared_ptr<Op> op) {
     const auto id = id_of<Op>(config);
     const detail::AnyOperator any = not_null(std::move(op));
-    if (const auto* type = types_.find(id.type)) database_.put(*type, id.config, any);
+    if (const auto* type = stored_type(id)) database_.put(*type, id.config, any);
     live_.replace(id, any);
   }
 
@@ -86,11 +86,12 @@ class OperatorCache {
     return stored && manager().contains(operator_artifacts, *stored);
   }
 
-  /// The operator's key in the database, as for `explain`. Nothing if its type is not registered.
+  /// The operator's key in the database, as for `explain`. Nothing if it would not be stored.
   template <Operator Op>
   std::optional<Key> key(const Op::Config& config) {
-    const auto* type = types_.find(typeid(Op));
-    return type ? std::optional(database_.key_of(*type, encode(config))) : std::nullopt;
+    const auto id = id_of<Op>(config);
+    const auto* type = stored_type(id);
+    return type ? std::optional(database_.key_of(*type, id.config)) : std::nullopt;
   }
 
   /// The number of live operators.
@@ -123,7 +124,12 @@ class OperatorCache {
  private:
   template <Operator Op>
   detail::OperatorId id_of(const Op::Config& config) const {
-    return {typeid(Op), encode(config), &database_.device()};
+    return {typeid(Op), encode(config), database_.device()};
+  }
+
+  /// Null if the operator lives only in memory: its type is not registered, or its GPU is unknown.
+  const detail::OperatorType* stored_type(const detail::OperatorId& id) {
+    return id.device ? types_.find(id.type) : nullptr;
   }
 
   static detail::AnyOperator not_null(detail::AnyOperator op) {
@@ -133,7 +139,7 @@ class OperatorCache {
 
   detail::AnyOperator find(const detail::OperatorId& id) {
     if (auto op = live_.find(id)) return op;
-    const auto* type = types_.find(id.type);
+    const auto* type = stored_type(id);
     if (!type) return nullptr;
     const auto op = database_.get(*type, database_.key_of(*type, id.config)).first;
     return op ? live_.keep_first(id, op) : nullptr;
@@ -144,21 +150,22 @@ class OperatorCache {
     if (auto op = live_.find(id)) return op;
     const detail::LiveOperators::Turn turn(live_, id, manager().settings().compile_wait);
     if (auto op = live_.find(id)) return op;  // built while we waited
-    const auto* type = types_.find(id.type);
+    const auto* type = stored_type(id);
     return live_.keep_first(id, type ? database_.get_or_build(*type, id.config, build) : build());
   }
 
   std::size_t save_to(const detail::OperatorDatabase& database) {
     std::size_t stored = 0;
     for (const auto& [id, op] : live_.snapshot()) {
-      const auto* type = types_.find(id.type);
-      if (type == nullptr || id.device != &database_.device()) continue;
+      const auto* type = stored_type(id);
+      if (type == nullptr || id.device != database_.device()) continue;
       if (database.put(*type, id.config, op)) ++stored;
     }
     return stored;
   }
 
   std::size_t load_from(const detail::OperatorDatabase& database) {
+    if (database_.device() == nullptr) return 0;
     std::size_t found = 0;
     std::map<std::string, std::size_t> unknown;
     for (const Key& stored : database.keys()) {
@@ -168,7 +175,7 @@ class OperatorCache {
       } else if (detail::OperatorDatabase::is_of_version(stored, type->version)) {
         const auto [op, config] = database.get(*type, stored);
         if (!op) continue;
-        live_.keep_first({type->id, std::string(config.view()), &database_.device()}, op);
+        live_.keep_first({type->id, std::string(config.view()), database_.device()}, op);
         ++found;
       }
     }
