@@ -16,7 +16,7 @@ class SecretGuard {
   void check(std::string_view holder, std::string_view content) const;
 
  private:
-  Variables secrets_;
+  Variables secrets_;  ///< Each secret, with the name of its variable.
 };
 
 }  // namespace preheat::detail
