@@ -8,14 +8,19 @@
 #include <utility>
 #include <vector>
 
+#include <preheat/core/container.hpp>
 #include <preheat/core/parallel.hpp>
 
 namespace preheat::detail {
 
 std::size_t core_count() {
+  static constinit std::atomic<std::size_t> room = 0;
+  if (room == 0) room = ContainerLimits::read().threads();
   cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-  return std::max(1U, std::thread::hardware_concurrency());
+  const std::size_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                                ? CPU_COUNT(&allowed)
+                                : std::thread::hardware_concurrency();
+  return std::clamp<std::size_t>(cores, 1, room);
 }
 
 // The threads last for one call: a pool would not survive a fork.

@@ -8,7 +8,8 @@
 
 namespace preheat::detail {
 
-/// The number of cores that this process may run on.
+/// The number of cores that this process may run on, within its container's limits on CPU time and
+/// memory. Those limits are read once.
 std::size_t core_count();
 
 /// Calls `work(i)` for each `i` below `count`, on all cores. The first exception stops the calls
