@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include <preheat/bundle/cache_info.hpp>
@@ -24,7 +25,8 @@ class DiskCache;
 ///
 /// A lookup tries the list, the type's disk cache, the mounted bundles and the remote tier. Cache
 /// traffic never throws for a store's troubles: they give a miss, one warning and a count. Bad
-/// arguments, bundles and settings throw an `Error`.
+/// arguments and bundles throw an `Error`. A malformed variable gives a warning and a manager that
+/// caches nothing, unless the `Config` is `strict`.
 ///
 /// Every call is safe from many threads, and goes on working in a forked child.
 class ArtifactManager {
@@ -73,8 +75,10 @@ class ArtifactManager {
 
   /// What a lookup can find on this machine, sorted by key. The remote tier is not asked.
   std::vector<EntryInfo> list(ArtifactType type);
+  /// The same for the keys of one subject, at a cost that follows their number.
+  std::vector<EntryInfo> list(ArtifactType type, std::string_view subject);
 
-  /// How the nearest entry with the same subject differs from `key`. Reads every key of the type.
+  /// How the nearest entry with the same subject differs from `key`.
   Explanation explain(ArtifactType type, const Key& key);
 
   // The list, and bundles.
@@ -87,7 +91,8 @@ class ArtifactManager {
 
   /// The listed artifacts as a bundle. Their order does not change its bytes.
   Serialized serialize(const SaveOptions& options = {});
-  /// As `serialize`, streamed to a file that appears whole or not at all.
+  /// As `serialize`, streamed to a file that appears whole or not at all. If the list is empty or
+  /// some of it is gone, it throws rather than replace a bundle that holds other artifacts.
   CacheInfo save(const std::filesystem::path& path, const SaveOptions& options = {});
 
   /// Checks the whole bundle, and then sends each artifact to its type's store. Lists nothing.
@@ -100,7 +105,8 @@ class ArtifactManager {
 
   // The remote tier. docs/deployment.md describes it.
 
-  /// Makes the store the last tier, for all types. `remote::attach` calls this.
+  /// Makes the store the last tier, for all types, or with null says that there is none.
+  /// `remote::attach` calls this.
   void set_remote(std::shared_ptr<Store> store);
 
   /// Copies the entries that this machine lacks from the remote to the type's store, in few round

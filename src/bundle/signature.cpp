@@ -110,6 +110,7 @@ PrivateKey PrivateKey::read(const std::string& path) {
 }
 
 void PrivateKey::write_pair(const std::string& path) const {
+  detail::refuse_dash(path);
   for (const std::string& taken : {path, path + ".pub"}) {
     if (detail::exists(taken)) {
       throw Error(ErrorCode::invalid_argument, "{} exists already; choose another name", taken);

@@ -7,10 +7,12 @@
 namespace preheat {
 
 CacheInfo save_bundle(const std::string& path, const std::vector<BundleItem>& items,
-                      const SaveOptions& options) {
+                      const SaveOptions& options,
+                      const std::function<void(const CacheInfo&)>& approve) {
   detail::OutputFile output(path);
   CacheInfo info = detail::assemble_bundle(
       items, std::bind_front(&detail::File::write_at, &output.file()), options);
+  if (approve) approve(info);
   output.commit();
   return info;
 }

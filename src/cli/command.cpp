@@ -8,6 +8,8 @@
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
+#include <preheat/core/staged_file.hpp>
+
 namespace preheat::cli {
 namespace {
 
@@ -115,7 +117,8 @@ Registration::Registration(Group group, const char* name, const char* summary,
 
 const std::string& Command::required(const std::string& name, const std::string& help) {
   auto& value = Program::get().hold<std::string>();
-  undisguised(app_->add_option(name, value, help))->required();
+  CLI::Option* option = undisguised(app_->add_option(name, value, help))->required();
+  if (option->check_lname("output")) option->each(detail::refuse_dash);
   return value;
 }
 
@@ -180,7 +183,7 @@ Command Command::subcommand(const std::string& name, const std::string& summary)
 void Command::action(std::function<int()> run) { Program::get().actions[app_] = std::move(run); }
 
 int dispatch(const std::vector<std::string>& arguments) {
-  Config config;
+  Config config{.strict = true};
   CLI::App app("Compile each thing once: per machine, per cluster and per deployment.", "preheat");
   app.set_version_flag("--version", "preheat " PREHEAT_VERSION);
   undisguised(app.add_option_function<std::string>(

@@ -30,7 +30,8 @@ class Command {
   /// What the global options say. Complete once the action runs.
   const Config& config() const { return *config_; }
 
-  // Each of these gives a value that is filled in before the action runs, and lives as long.
+  // Each of these gives a value that is filled in before the action runs, and lives as long. A
+  // required `--output` has no stdout to fall back on, and refuses `-`.
   const std::string& required(const std::string& name, const std::string& help);
   const std::optional<std::string>& optional(const std::string& name, const std::string& help);
   const std::vector<std::string>& one_or_more(const std::string& name, const std::string& help);

@@ -52,9 +52,9 @@ void define_explain(Command& command) {
   command.examples({"preheat explain inductor matmul"});
   command.action([&, &config = command.config()] {
     std::vector<Key> keys;
-    for (const EntryInfo& entry : make_manager(config)->list(ArtifactType(type))) {
-      if (entry.key.subject() == Key::subject_of(subject)) keys.push_back(entry.key);
-    }
+    const auto entries = make_manager(config)->list(ArtifactType(type), Key::subject_of(subject));
+    keys.reserve(entries.size());
+    for (const EntryInfo& entry : entries) keys.push_back(entry.key);
     if (keys.empty()) {
       say(fmt::format("nothing is cached in {} for {}", type, detail::quote(subject)));
       return miss_or_failed_check;

@@ -45,8 +45,13 @@ void write_output(const std::string& path, std::string_view content, bool execut
 }
 
 Entry entry_from_file(const Key& key, const std::string& path) {
-  Entry entry{key, read_input(path)};
   const auto status = path == "-" ? std::nullopt : detail::status_of(path, detail::Links::follow);
+  // Not every file can be mapped, and one that is read would first fill the memory.
+  if (status && status->size > limits::artifact_size) {
+    throw Error(ErrorCode::limit_exceeded, "{} is {}, and the limit is {}", path,
+                format_size(status->size), format_size(limits::artifact_size));
+  }
+  Entry entry{key, read_input(path)};
   if (status && (status->permissions & S_IXUSR) != 0) entry.metadata = {executable_mark, nullptr};
   return entry;
 }

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include <preheat/core/file.hpp>
+#include <preheat/core/log.hpp>
 #include <preheat/core/process.hpp>
 #include <preheat/store/compile_turn.hpp>
 
@@ -54,24 +55,70 @@ class AwaitedOutput {
   bool is_kept_ = false;
 };
 
-/// What the command wrote to the file `output`, or else to its stdout.
-Entry compile_with(const Key& key, const std::vector<std::string>& words,
-                   const std::string& output) {
-  using detail::CompileTurn;
-  const std::string file = is_stdout(output) ? "" : output;
-  AwaitedOutput awaited(file);
-  auto result = detail::run_process(
-      words, {.environment = {{CompileTurn::variable, CompileTurn::turns_for_children()}},
-              .capture_stdout = true});
-  if (result.status == 0 && !awaited.is_there()) {
-    if (file.empty() || !result.output.empty()) return {key, std::move(result.output)};
-    throw Error(ErrorCode::not_found, "{} wrote neither {} nor anything to stdout",
-                detail::quote(words.front()), file);
+/// One run of the command, which makes the file `output`, or else prints its result.
+class Compile {
+ public:
+  Compile(const std::vector<std::string>& words, const std::string& output)
+      : words_(words), output_(output) {}
+
+  Entry run(const Key& key) {
+    using detail::CompileTurn;
+    const std::string file = is_stdout(output_) ? "" : output_;
+    AwaitedOutput awaited(file);
+    auto result = detail::run_process(
+        words_, {.environment = {{CompileTurn::variable, CompileTurn::turns_for_children()}},
+                 .capture_stdout = true});
+    if (result.status == 0 && !awaited.is_there()) {
+      if (file.empty() || !result.output.empty())
+        return made_.emplace(Entry{key, std::move(result.output)});
+      throw Error(ErrorCode::not_found, "{} wrote neither {} nor anything to stdout",
+                  detail::quote(words_.front()), file);
+    }
+    write_stderr(result.output.view());
+    if (result.status != 0) throw CommandFailed{std::move(result)};
+    awaited.keep();
+    wrote_output_ = true;
+    return made_.emplace(entry_from_file(key, file));
   }
-  write_stderr(result.output.view());
-  if (result.status != 0) throw CommandFailed{std::move(result)};
-  awaited.keep();
-  return entry_from_file(key, file);
+
+  /// Whether the command has given its result, so that any later trouble is the cache's.
+  bool has_succeeded() const { return wrote_output_ || made_; }
+
+  /// Puts the cache's entry in the output, or with none the command's own result.
+  void deliver(const std::optional<Entry>& cached) const {
+    const bool is_own = !cached || (made_ && cached->content.data() == made_->content.data());
+    if (!is_own || !wrote_output_) write_entry(cached ? *cached : *made_, output_);
+  }
+
+ private:
+  const std::vector<std::string>& words_;
+  const std::string& output_;
+  std::optional<Entry> made_;
+  bool wrote_output_ = false;
+};
+
+int get_or_run(Config config, ArtifactType type, const Key& key,
+               const std::vector<std::string>& words, const std::string& output) {
+  config.strict = false;
+  const auto manager = make_manager(config);
+  Compile compile(words, output);
+  std::optional<Entry> cached;
+  try {
+    cached = manager->get_or_compile_entry(type, key, [&] { return compile.run(key); });
+  } catch (const CommandFailed& failed) {
+    say(fmt::format("{} ended with status {}, so nothing is stored", detail::quote(words.front()),
+                    failed.result.status));
+    // A shell ends its script only if the interrupt ends this process too.
+    if (failed.result.signal == SIGINT) detail::end_like(failed.result);
+    return miss_or_failed_check;
+  } catch (const std::exception& error) {
+    if (!compile.has_succeeded()) throw;
+    const bool lacks_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+    detail::warn("{}; going on without storing",
+                 lacks_memory ? "there is not enough memory to read the result" : error.what());
+  }
+  compile.deliver(cached);
+  return success;
 }
 
 void define_get(Command& command) {
@@ -85,24 +132,14 @@ void define_get(Command& command) {
                     "nvcc -cubin k.cu -o k.cubin"});
   command.action([&, &config = command.config()] {
     const ArtifactType artifact_type(type);
-    const auto manager = make_manager(config);
-    try {
-      const auto compile = [&] { return compile_with(key, words, output.value_or("-")); };
-      const auto entry = words.empty() ? manager->get_entry(artifact_type, key)
-                                       : manager->get_or_compile_entry(artifact_type, key, compile);
-      if (!entry) {
-        say(fmt::format("{} {} is not cached", type, detail::quote(key)));
-        return miss_or_failed_check;
-      }
-      write_entry(*entry, output.value_or("-"));
-      return success;
-    } catch (const CommandFailed& failed) {
-      say(fmt::format("{} ended with status {}, so nothing is stored", detail::quote(words.front()),
-                      failed.result.status));
-      // A shell ends its script only if the interrupt ends this process too.
-      if (failed.result.signal == SIGINT) detail::end_like(failed.result);
+    if (!words.empty()) return get_or_run(config, artifact_type, key, words, output.value_or("-"));
+    const auto entry = make_manager(config)->get_entry(artifact_type, key);
+    if (!entry) {
+      say(fmt::format("{} {} is not cached", type, detail::quote(key)));
       return miss_or_failed_check;
     }
+    write_entry(*entry, output.value_or("-"));
+    return success;
   });
 }
 

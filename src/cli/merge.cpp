@@ -12,6 +12,8 @@ void define_merge(Command& command) {
   const auto& output = command.required("-o,--output", "The bundle to write");
   const auto& paths = command.one_or_more("BUNDLE", "The last one wins a conflict");
   const SaveFlags flags(command);
+  const auto& force =
+      command.flag("--force", "Leave the result unsigned, though an input is signed");
   const auto& json = command.json_flag();
   command.examples({"preheat merge -o all.preheat a100.preheat h100.preheat"});
   command.action([&, flags, &config = command.config()] {
@@ -19,7 +21,8 @@ void define_merge(Command& command) {
     std::vector<Bundle> bundles;
     bundles.reserve(paths.size());
     for (const std::string& path : paths) bundles.emplace_back(path, trust);
-    const SaveOptions options = flags.options("Merging");
+    SaveOptions options = flags.options("Merging");
+    options.force = force;
     const Merged merged = merge_bundles(bundles, output, options);
 
     auto conflicts = nlohmann::ordered_json::array();
@@ -30,10 +33,6 @@ void define_merge(Command& command) {
                            {"key", key},
                            {"loser", paths[loser]},
                            {"winner", paths[winner]}});
-    }
-    const auto is_signed = [](const Bundle& bundle) { return bundle.signer().has_value(); };
-    if (options.signer == nullptr && std::ranges::any_of(bundles, is_signed)) {
-      say(fmt::format("{} is not signed, though an input was; sign it, or pass --key", output));
     }
     if (json) {
       print_json({{"artifacts", to_json(merged.info.artifacts)}, {"conflicts", conflicts}});

@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include <cctype>
+#include <algorithm>
 #include <cstdlib>
 
 #include <preheat/core/config.hpp>
@@ -11,6 +11,15 @@ std::optional<std::string> detail::environment(const char* name) {
   const char* value = std::getenv(name);
   if (value == nullptr || *value == '\0') return std::nullopt;
   return value;
+}
+
+std::optional<std::string> detail::setting(const char* name) {
+  const std::string typed = environment(name).value_or("");
+  std::string_view value = trim(typed);
+  const bool is_quoted = value.size() >= 2 && value.front() == value.back() &&
+                         (value.front() == '"' || value.front() == '\'');
+  if (is_quoted) value = trim(value.substr(1, value.size() - 2));
+  return value.empty() ? std::nullopt : std::optional<std::string>(value);
 }
 
 std::map<std::string, std::string> detail::whole_environment() {
@@ -32,7 +41,7 @@ template <class T, class Parse>
 void decide(T& setting, const std::optional<T>& configured, const char* name, Parse parse) {
   if (configured) {
     setting = *configured;
-  } else if (const auto text = detail::environment(name)) {
+  } else if (const auto text = detail::setting(name)) {
     setting = parse(name, *text);
   }
 }
@@ -43,45 +52,72 @@ std::vector<std::string> parse_names(std::string_view /*name*/, std::string_view
   return detail::split_list(text, ',');
 }
 
-std::vector<std::filesystem::path> parse_paths(std::string_view /*name*/, std::string_view text) {
-  const auto paths = detail::split_list(text, ':');
-  return {paths.begin(), paths.end()};
+std::filesystem::path home_folder() {
+  const std::filesystem::path home = detail::setting("HOME").value_or("");
+  return home.is_absolute() ? home : "";
+}
+
+/// Does what a shell would have done with `~`, or refuses: no folder is to be named `~` or `$HOME`.
+std::filesystem::path parse_path(std::string_view name, std::string_view text) {
+  if ((text == "~" || text.starts_with("~/")) && !home_folder().empty()) {
+    return home_folder().concat(text.substr(1));
+  }
+  if (!text.starts_with('~') && !text.starts_with('$') && text != "-") return text;
+  throw Error(ErrorCode::invalid_argument, "{}={} is not a path; write it in full", name,
+              detail::quote(text));
+}
+
+std::vector<std::filesystem::path> parse_paths(std::string_view name, std::string_view text) {
+  std::vector<std::filesystem::path> paths;
+  for (const std::string& each : detail::split_list(text, ':')) {
+    paths.push_back(parse_path(name, each));
+  }
+  return paths;
+}
+
+/// `$A:$B` with neither set must not come to mean that anybody is trusted.
+std::vector<std::filesystem::path> parse_key_files(std::string_view name, std::string_view text) {
+  auto paths = parse_paths(name, text);
+  if (!paths.empty()) return paths;
+  throw Error(ErrorCode::invalid_argument, "{}={} names no file of keys", name,
+              detail::quote(text));
 }
 
 Mode parse_mode(std::string_view name, std::string_view text) {
-  text = detail::trim(text);
-  if (text == "on") return Mode::on;
-  if (text == "off") return Mode::off;
-  if (text == "read-only") return Mode::read_only;
-  if (text == "refresh") return Mode::refresh;
+  const auto is_one_of = [word = detail::lower_case(text)](std::vector<std::string_view> words) {
+    return std::ranges::count(words, word) != 0;
+  };
+  if (is_one_of({"on", "1", "true", "yes"})) return Mode::on;
+  if (is_one_of({"off", "0", "false", "no"})) return Mode::off;
+  if (is_one_of({"read-only", "readonly", "read_only", "ro"})) return Mode::read_only;
+  if (is_one_of({"refresh"})) return Mode::refresh;
   throw Error(ErrorCode::invalid_argument, "{}={} is not a mode; use on, off, read-only or refresh",
               name, detail::quote(text));
 }
 
 std::filesystem::path default_dir() {
   // The XDG specification says to ignore a relative path.
-  const std::filesystem::path cache = detail::environment("XDG_CACHE_HOME").value_or("");
+  const std::filesystem::path cache = detail::setting("XDG_CACHE_HOME").value_or("");
   if (cache.is_absolute()) return cache / "preheat";
-  const std::filesystem::path home = detail::environment("HOME").value_or("");
-  return home.is_absolute() ? home / ".cache" / "preheat" : "";
+  return home_folder().empty() ? "" : home_folder() / ".cache" / "preheat";
 }
 
 SizeLimits limits_from_environment() {
   constexpr std::string_view prefix = "PREHEAT_MAX_SIZE_";
   SizeLimits limits;
-  if (const auto text = detail::environment("PREHEAT_MAX_SIZE")) {
+  if (const auto text = detail::setting("PREHEAT_MAX_SIZE")) {
     limits.others = parse_size("PREHEAT_MAX_SIZE", *text);
   } else {
     limits.by_type[ArtifactType::engine] = std::uint64_t{20} << 30;
   }
-  for (const auto& [name, text] : detail::whole_environment()) {
-    if (!name.starts_with(prefix) || text.empty()) continue;
-    std::string type = name.substr(prefix.size());
-    for (char& c : type) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  for (const auto& [name, untrimmed] : detail::whole_environment()) {
+    const auto text = name.starts_with(prefix) ? detail::setting(name.c_str()) : std::nullopt;
+    if (!text) continue;
+    const std::string type = detail::lower_case(name.substr(prefix.size()));
     if (!ArtifactType::is_valid(type)) {
       throw Error(ErrorCode::invalid_argument, "{} names no artifact type", detail::quote(name));
     }
-    limits.by_type[ArtifactType(type)] = parse_size(name, text);
+    limits.by_type[ArtifactType(type)] = parse_size(name, *text);
   }
   return limits;
 }
@@ -90,7 +126,8 @@ SizeLimits limits_from_environment() {
 
 Settings Settings::from(const Config& config) {
   Settings settings;
-  decide(settings.dir, config.dir, "PREHEAT_DIR", parse_text);
+  decide(settings.dir, config.dir, "PREHEAT_DIR", parse_path);
+  if (config.dir) settings.dir = parse_path("dir", config.dir->native());
   settings.dir_is_default = settings.dir.empty();
   // Absolute, so that the cache stays put when the program changes its folder.
   std::error_code no_current_folder;
@@ -104,13 +141,28 @@ Settings Settings::from(const Config& config) {
   decide(settings.mode, config.mode, "PREHEAT_MODE", parse_mode);
   decide(settings.compile_wait, config.compile_wait, "PREHEAT_COMPILE_WAIT", parse_duration);
   decide(settings.bundles, config.bundles, "PREHEAT_BUNDLES", parse_paths);
-  decide(settings.trust, config.trust, "PREHEAT_TRUST", parse_paths);
+  decide(settings.trust, config.trust, "PREHEAT_TRUST", parse_key_files);
   decide(settings.remote, config.remote, "PREHEAT_REMOTE", parse_text);
   decide(settings.remote_mode, config.remote_mode, "PREHEAT_REMOTE_MODE", parse_mode);
   decide(settings.upload_wait, config.upload_wait, "PREHEAT_UPLOAD_WAIT", parse_duration);
   decide(settings.heuristic_collect, config.heuristic_collect, "PREHEAT_HEURISTIC_COLLECT",
          parse_names);
   decide(settings.heuristic_use, config.heuristic_use, "PREHEAT_HEURISTIC_USE", parse_names);
+  const std::string log = detail::lower_case(detail::setting("PREHEAT_LOG").value_or(""));
+  settings.explain_misses =
+      config.explain_misses.value_or(log == "info" || log == "debug" || log == "trace");
+  settings.strict = config.strict;
+  return settings;
+}
+
+Settings Settings::without_cache(const Config& config) {
+  Settings settings{.mode = Mode::off};
+  try {
+    decide(settings.trust, config.trust, "PREHEAT_TRUST", parse_key_files);
+  } catch (const Error&) {
+    // A list that is not empty demands a signature, and this file has no key to check one with.
+    settings.trust = {"/dev/null"};
+  }
   return settings;
 }
 

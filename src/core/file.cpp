@@ -22,7 +22,8 @@ namespace detail {
 namespace {
 
 int open_descriptor(const std::string& path, int flags) {
-  return system_call("open", [&] { return ::open(path.c_str(), flags | O_CLOEXEC, 0666); });
+  return system_call("open",
+                     [&] { return ::open(path.c_str(), flags | O_CLOEXEC, own_file_permissions); });
 }
 
 /// Opens the file, or creates it, in a folder that may itself be missing.
@@ -30,12 +31,19 @@ File open_or_create(const std::string& path, int flags) {
   if (const int existing = open_descriptor(path, flags); existing != -1) return {existing, path};
   if (errno != ENOENT) throw_errno("open", path);
 
-  make_folders(parent_of(path));
+  make_folders(parent_of(path), own_folder_permissions);
   const int descriptor = open_descriptor(path, flags | O_CREAT);
   if (descriptor == -1) throw_errno("create", path);
   File created(descriptor, path);
   share_with_group(created, parent_of(path));
   return created;
+}
+
+/// 0 if it is unknown.
+std::uint32_t file_system_of(int descriptor) {
+  struct statfs system{};
+  system_call("fstatfs", [&] { return fstatfs(descriptor, &system); });
+  return static_cast<std::uint32_t>(system.f_type);
 }
 
 /// Whether only this kernel can take the file's pages away. Elsewhere, another host that removed
@@ -45,20 +53,19 @@ bool is_local(int descriptor) {
   constexpr auto local = std::to_array<std::uint32_t>(
       {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC, TMPFS_MAGIC,
        RAMFS_MAGIC, OVERLAYFS_SUPER_MAGIC, SQUASHFS_MAGIC, EROFS_SUPER_MAGIC_V1, zfs});
-  struct statfs system{};
-  return system_call("fstatfs", [&] { return fstatfs(descriptor, &system); }) == 0 &&
-         std::ranges::count(local, static_cast<std::uint32_t>(system.f_type)) != 0;
+  return std::ranges::count(local, file_system_of(descriptor)) != 0;
 }
 
-std::optional<Bytes> map(int descriptor, std::size_t size) {
+/// Null if the file is not local, or cannot be mapped.
+std::shared_ptr<void> map(int descriptor, std::size_t size, int protection) {
+  if (!is_local(descriptor)) return nullptr;
   void* start = MAP_FAILED;
   system_call("mmap", [&] {
-    start = mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor, 0);
+    start = mmap(nullptr, size, protection, MAP_SHARED, descriptor, 0);
     return 0;
   });
-  if (start == MAP_FAILED) return std::nullopt;
-  return Bytes({static_cast<const char*>(start), size},
-               std::shared_ptr<void>(start, [size](void* mapped) { munmap(mapped, size); }));
+  if (start == MAP_FAILED) return nullptr;
+  return {start, [size](void* mapped) { munmap(mapped, size); }};
 }
 
 /// Moves `size` bytes, as `call(done, some)`. Returns how many: fewer only if a read meets the end.
@@ -115,6 +122,8 @@ FileStatus to_status(const struct stat& raw) {
   status.permissions = raw.st_mode & ALLPERMS;
   status.owner = raw.st_uid;
   status.modified = to_time(raw.st_mtim);
+  status.changed = to_time(raw.st_ctim);
+  status.device = raw.st_dev;
   return status;
 }
 
@@ -161,6 +170,8 @@ FileStatus File::status() const {
   return to_status(raw);
 }
 
+bool File::is_on_overlay() const { return file_system_of(descriptor_) == OVERLAYFS_SUPER_MAGIC; }
+
 std::size_t File::read_at(std::uint64_t offset, std::span<char> out) const {
   return transfer("read", path_, out.size(), [&](std::size_t done, std::size_t some) {
     return pread(descriptor_, out.data() + done, some, static_cast<off_t>(offset + done));
@@ -182,10 +193,14 @@ Bytes File::contents() const {
   if (size == std::numeric_limits<off_t>::max()) return read_at(0, 1);
   // Below this, a copy costs less than the page tables.
   constexpr off_t smallest_mapped = 1 << 20;
-  if (size >= smallest_mapped && is_local(descriptor_)) {
-    if (auto mapped = map(descriptor_, size)) return std::move(*mapped);
+  if (const auto mapped = size >= smallest_mapped ? map(descriptor_, size, PROT_READ) : nullptr) {
+    return {{static_cast<const char*>(mapped.get()), static_cast<std::size_t>(size)}, mapped};
   }
   return read_at(0, size);
+}
+
+std::shared_ptr<void> File::map_for_writing(std::size_t size) const {
+  return map(descriptor_, size, PROT_READ | PROT_WRITE);
 }
 
 std::size_t File::read(std::span<char> out) const {
@@ -197,6 +212,10 @@ std::size_t File::read(std::span<char> out) const {
 Bytes File::read_to_end(std::string_view start) const {
   Spool spool(path_);
   spool.append(start);
+  if (const FileStatus found = status(); found.kind == FileStatus::Kind::file) {
+    const auto position = static_cast<std::uint64_t>(lseek(descriptor_, 0, SEEK_CUR));
+    spool.check_room_for(found.size - std::min(position, found.size));
+  }
   std::vector<char> piece(64 << 10);
   for (std::size_t count = piece.size(); count == piece.size();) {
     count = read(piece);
@@ -233,9 +252,7 @@ void File::set_permissions(std::uint32_t permissions) const {
 }
 
 void File::touch(Time time) const noexcept {
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(time);
-  const std::array<timespec, 2> times = {
-      {{0, UTIME_OMIT}, {seconds.time_since_epoch().count(), (time - seconds).count()}}};
+  const auto times = times_for_touch(time);
   if (system_call("touch", [&] { return futimens(descriptor_, times.data()); }) != 0 &&
       errno == EPERM) {
     futimens(descriptor_, nullptr);

@@ -3,15 +3,35 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
+#include <random>
 #include <utility>
 
 #include <preheat/core/config.hpp>
+#include <preheat/core/digest.hpp>
 #include <preheat/core/folder.hpp>
+#include <preheat/core/log.hpp>
+#include <preheat/core/made_once.hpp>
 
 #include "system_call.hpp"
 
 namespace preheat::detail {
+namespace {
+
+/// Tells this run of this kernel from others. The host's name parts clones of one running machine.
+std::string name_this_boot() {
+  std::array<char, 64> boot{};
+  const File file(open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC), {});
+  if (read(file.descriptor(), boot.data(), boot.size() - 1) <= 0) {
+    return std::to_string(std::random_device()());
+  }
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  return std::string(boot.data()) + host.data();
+}
+
+}  // namespace
 
 std::optional<FileStatus> status_of(const std::string& path, Links links) {
   struct stat raw{};
@@ -80,12 +100,39 @@ void make_folders(const std::string& path, std::uint32_t permissions) {
   }
 }
 
+void make_closed_folder(const std::string& path) {
+  const std::string parent = parent_of(path);
+  if (!exists(parent) && parent != path) make_closed_folder(parent);
+  const auto around = status_of(parent, Links::follow);
+  make_folders(path, around && is_shared_on_purpose(*around) ? S_IRWXU | S_IRWXG : S_IRWXU);
+}
+
+void touch_or_create(const std::string& path, Time time) noexcept try {
+  const auto times = times_for_touch(time);
+  const auto touch = [&] {
+    return utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
+  };
+  if (system_call("touch", touch) != 0) File::open(path, File::Access::update).touch(time);
+} catch (const std::exception& error) {
+  log(LogLevel::debug, "{}", error.what());
+}
+
+std::string lock_domain_of(const std::string& folder) {
+  const std::string& boot = made_once([] { return new std::string(name_this_boot()); });
+  const std::uint64_t device = status_of(folder, Links::follow).value_or(FileStatus()).device;
+  return fmt::format("{:016x}", checksum_of(boot + std::to_string(device)).prefix());
+}
+
 std::string temporary_folder() { return environment("TMPDIR").value_or("/tmp"); }
 
-void share_with_group(const File& created, const std::string& folder) {
+bool is_shared_on_purpose(const FileStatus& folder) {
   constexpr std::uint32_t shared = S_ISGID | S_IWGRP;
+  return (folder.permissions & shared) == shared;
+}
+
+void share_with_group(const File& created, const std::string& folder) {
   const auto around = status_of(folder, Links::follow);
-  if (!around || (around->permissions & shared) != shared) return;
+  if (!around || !is_shared_on_purpose(*around)) return;
   const FileStatus status = created.status();
   if (!status.is_mine()) return;
   created.set_permissions(status.permissions | (status.permissions & S_IRWXU) >> 3);

@@ -26,7 +26,7 @@ class StderrSink final : public spdlog::sinks::base_sink<spdlog::details::null_m
 std::shared_ptr<spdlog::logger> make_default_logger() {
   auto logger = std::make_shared<spdlog::logger>("preheat", std::make_shared<StderrSink>());
   logger->set_level(spdlog::level::warn);
-  const std::string name = detail::environment("PREHEAT_LOG").value_or("warn");
+  const std::string name = detail::lower_case(detail::setting("PREHEAT_LOG").value_or("warn"));
   const auto level = spdlog::level::from_str(name);
   if (level == spdlog::level::off && name != "off") {
     logger->warn("PREHEAT_LOG={} is not a level; use debug, info, warn or off",

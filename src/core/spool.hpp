@@ -24,11 +24,15 @@ class Spool {
 
   std::uint64_t size() const noexcept { return spilled_ + held_.size(); }
 
+  /// Throws an `Error` if that much more would pass the limit.
+  void check_room_for(std::uint64_t more) const {
+    if (size() + more <= limits::artifact_size) return;
+    throw Error(ErrorCode::limit_exceeded, "{} gives over {}, which is the limit of a stream",
+                name_, format_size(limits::artifact_size));
+  }
+
   void append(std::string_view piece) {
-    if (size() + piece.size() > limits::artifact_size) {
-      throw Error(ErrorCode::limit_exceeded, "{} gives over {}, which is the limit of a stream",
-                  name_, format_size(limits::artifact_size));
-    }
+    check_room_for(piece.size());
     if (held_.size() + piece.size() > most_on_heap) spill();
     held_ += piece;
   }

@@ -13,9 +13,25 @@ namespace preheat {
 namespace detail {
 namespace {
 
+/// How the names start of the staged files whose writers' locks can be seen from here.
+std::string local_prefix_in(const std::string& folder) {
+  return fmt::format("{}{}-", StagedFile::name_prefix, lock_domain_of(folder));
+}
+
 std::string fresh_staged_path(const std::string& folder) {
   std::random_device random;
-  return fmt::format("{}/{}{:08x}{:08x}", folder, StagedFile::name_prefix, random(), random());
+  return fmt::format("{}/{}{:08x}{:08x}", folder, local_prefix_in(folder), random(), random());
+}
+
+/// By this host's clock and by the file system's too, since either may be wrong.
+bool is_long_idle(const FileStatus& file, const std::string& folder) {
+  constexpr std::chrono::hours long_time(1);
+  if (std::chrono::system_clock::now() - file.modified < long_time) return false;
+  try {
+    return StagedFile(folder, 0600).file().status().modified - file.modified >= long_time;
+  } catch (const NoSpace&) {
+    return true;
+  }
 }
 
 const bool has_proc = access("/proc/self/fd", F_OK) == 0;
@@ -78,7 +94,14 @@ void StagedFile::commit(const std::string& path) {
   name_.path.clear();
 }
 
+void refuse_dash(const std::string& path) {
+  if (path != "-") return;
+  throw Error(ErrorCode::invalid_argument,
+              "this output cannot go to stdout; name a file, or write ./- for one that is named -");
+}
+
 std::string resolve_output(const std::string& path) {
+  refuse_dash(path);
   // This also refuses a circle of links, and a link that the system forbids us to follow.
   const auto status = status_of(path, Links::follow);
   if (status && (status->kind != FileStatus::Kind::file || status->links == 0)) {
@@ -101,18 +124,17 @@ OutputFile::OutputFile(const std::string& path)
 }
 
 void sweep_staged_files(const std::string& folder) {
-  using namespace std::chrono_literals;
   for (const std::string& name : list_folder(folder)) {
     if (!name.starts_with(StagedFile::name_prefix)) continue;
     const std::string path = fmt::format("{}/{}", folder, name);
     const auto file = File::open_if_present(path, File::Access::read_quietly);
     if (!file) continue;
-    // A writer locks its file before the first byte. Where that tells nothing, only age does.
     const FileStatus status = file->status();
-    const bool is_old = std::chrono::system_clock::now() - status.modified > 1h;
     const std::optional<bool> locked = file->is_locked(0);
-    const bool dead = locked ? !*locked && (status.size > 0 || is_old) : is_old;
-    if (dead && status.kind == FileStatus::Kind::file) remove_file(path);
+    if (status.kind != FileStatus::Kind::file || locked == true) continue;
+    // A writer locks its file before the first byte, but another host may not see that lock.
+    const bool lock_tells = locked && status.size > 0 && name.starts_with(local_prefix_in(folder));
+    if (lock_tells || is_long_idle(status, folder)) remove_file(path);
   }
 }
 

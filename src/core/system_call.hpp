@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <string>
@@ -42,11 +43,25 @@ inline bool errno_says_absent() { return errno == ENOENT || errno == ENOTDIR; }
 
 [[noreturn]] inline void throw_errno(std::string_view verb, const std::string& path) {
   const int cause = errno;
-  throw Error(cause == ENOENT ? ErrorCode::not_found : ErrorCode::io, "cannot {} {}: {}", verb,
-              path, std::generic_category().message(cause));
+  const auto error = [&] {
+    return Error(cause == ENOENT ? ErrorCode::not_found : ErrorCode::io, "cannot {} {}: {}", verb,
+                 path, std::generic_category().message(cause));
+  };
+  if (cause == ENOSPC || cause == EDQUOT) throw NoSpace(error());
+  throw error();
+}
+
+/// The access time is set too, since some FUSE file systems ignore a change of only one time.
+inline std::array<timespec, 2> times_for_touch(Time time) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(time);
+  const timespec both{seconds.time_since_epoch().count(), (time - seconds).count()};
+  return {both, both};
 }
 
 FileStatus to_status(const struct stat& raw);
+
+/// Whether the folder is setgid and group-writable.
+bool is_shared_on_purpose(const FileStatus& folder);
 
 /// Lets the group do what the owner can with a new file or folder, if `folder` is shared on
 /// purpose.

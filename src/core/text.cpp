@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <initializer_list>
@@ -15,7 +14,8 @@
 namespace preheat {
 namespace {
 
-using Units = std::initializer_list<std::pair<std::string_view, double>>;
+/// The spellings of each unit, in lower case, and its worth.
+using Units = std::initializer_list<std::pair<std::vector<std::string_view>, double>>;
 
 /// A number that is not negative, times the unit that follows it, in either case.
 std::optional<std::int64_t> parse_quantity(std::string_view text, Units units) {
@@ -26,9 +26,9 @@ std::optional<std::int64_t> parse_quantity(std::string_view text, Units units) {
       std::from_chars(std::to_address(text.begin()), last, number, std::chars_format::fixed);
   if (error != std::errc()) return std::nullopt;
 
-  const auto lower = [](unsigned char c) { return std::tolower(c); };
-  for (const auto& [unit, factor] : units) {
-    if (!std::ranges::equal(detail::trim({rest, last}), unit, {}, lower, lower)) continue;
+  const std::string typed = detail::lower_case(detail::trim({rest, last}));
+  for (const auto& [spellings, factor] : units) {
+    if (std::ranges::count(spellings, typed) == 0) continue;
     const double quantity = number * factor;
     if (quantity >= 0 && quantity < 0x1p62) return std::llround(quantity);
   }
@@ -38,16 +38,22 @@ std::optional<std::int64_t> parse_quantity(std::string_view text, Units units) {
 }  // namespace
 
 std::uint64_t parse_size(std::string_view name, std::string_view text) {
-  const Units units = {{"", 1},         {"B", 1},       {"kB", 1e3},     {"MB", 1e6},
-                       {"GB", 1e9},     {"TB", 1e12},   {"KiB", 0x1p10}, {"MiB", 0x1p20},
-                       {"GiB", 0x1p30}, {"TiB", 0x1p40}};
+  const Units units = {{{"", "b"}, 1},          {{"k", "kb"}, 1e3},      {{"m", "mb"}, 1e6},
+                       {{"g", "gb"}, 1e9},      {{"t", "tb"}, 1e12},     {{"ki", "kib"}, 0x1p10},
+                       {{"mi", "mib"}, 0x1p20}, {{"gi", "gib"}, 0x1p30}, {{"ti", "tib"}, 0x1p40}};
   if (const auto size = parse_quantity(text, units)) return *size;
   throw Error(ErrorCode::invalid_argument, "{}={} is not a size; write it as 500MB or 5GiB", name,
               detail::quote(text));
 }
 
 std::chrono::milliseconds parse_duration(std::string_view name, std::string_view text) {
-  const Units units = {{"ms", 1}, {"s", 1e3}, {"m", 60e3}, {"h", 3600e3}, {"d", 86400e3}};
+  if (detail::trim(text) == "0") return {};
+  const Units units = {{{"ms", "msec"}, 1},
+                       {{"s", "sec", "secs", "second", "seconds"}, 1e3},
+                       {{"m", "min", "mins", "minute", "minutes"}, 60e3},
+                       {{"h", "hr", "hrs", "hour", "hours"}, 3600e3},
+                       {{"d", "day", "days"}, 86400e3},
+                       {{"w", "week", "weeks"}, 7 * 86400e3}};
   // Added to the present, a duration must still fit a clock that counts nanoseconds.
   constexpr std::chrono::milliseconds longest = std::chrono::years(100);
   if (const auto count = parse_quantity(text, units)) {
@@ -94,6 +100,12 @@ std::string_view trim(std::string_view text) {
   constexpr std::string_view space = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
   return text.substr(0, text.find_last_not_of(space) + 1);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
 }
 
 std::vector<std::string> split_list(std::string_view text, char separator) {

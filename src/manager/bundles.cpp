@@ -3,6 +3,7 @@
 #include <preheat/bundle/loader.hpp>
 #include <preheat/bundle/mounted.hpp>
 #include <preheat/bundle/reader.hpp>
+#include <preheat/bundle/snapshot.hpp>
 #include <preheat/bundle/writer.hpp>
 
 #include "parts.hpp"
@@ -11,6 +12,10 @@ namespace preheat {
 namespace {
 
 std::vector<BundleItem> listed_items(detail::ArtifactList& list, detail::Tiers& tiers) {
+  if (const std::uint64_t count = list.forgotten(); count > 0) {
+    detail::warn("{} left the cache too long ago to be named, and cannot be saved",
+                 detail::counted(count, "artifact", "artifacts"));
+  }
   std::vector<BundleItem> items;
   for (const auto& listed : list.items()) {
     items.push_back(
@@ -40,19 +45,20 @@ Serialized ArtifactManager::serialize(const SaveOptions& options) {
 }
 
 CacheInfo ArtifactManager::save(const std::filesystem::path& path, const SaveOptions& options) {
-  return save_bundle(path, listed_items(parts_->list, parts_->tiers), options);
+  return detail::save_snapshot(
+      path, {listed_items(parts_->list, parts_->tiers), parts_->list.forgotten() == 0}, options);
 }
 
 CacheInfo ArtifactManager::deserialize(const Bytes& blob, const LoadOptions& options) {
-  return load_into(parts_->tiers, parts_->disk, Bundle::in_memory(blob, parts_->trust), options);
+  return load_into(parts_->tiers, parts_->disk, Bundle::in_memory(blob, parts_->trust()), options);
 }
 
 CacheInfo ArtifactManager::load(const std::filesystem::path& path, const LoadOptions& options) {
-  return load_into(parts_->tiers, parts_->disk, Bundle(path, parts_->trust), options);
+  return load_into(parts_->tiers, parts_->disk, Bundle(path, parts_->trust()), options);
 }
 
 CacheInfo ArtifactManager::mount(const std::filesystem::path& path) {
-  const Bundle bundle(path, parts_->trust);
+  const Bundle bundle(path, parts_->trust());
   parts_->tiers.mount(std::make_shared<MountedBundle>(bundle));
   return bundle.info();
 }

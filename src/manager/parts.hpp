@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <variant>
 
 #include <preheat/artifact_manager.hpp>
 #include <preheat/bundle/signature.hpp>
@@ -44,8 +45,14 @@ class ArtifactManager::Parts {
                        [&] { return change(*disk); });
   }
 
+  /// Throws if the trusted keys could not be read, so that no bundle is used without them.
+  const Trust& trust() const {
+    if (const auto* failure = std::get_if<Error>(&keys)) throw Error(*failure);
+    return std::get<Trust>(keys);
+  }
+
   Settings settings;
-  const Trust trust;
+  const std::variant<Trust, Error> keys;
   std::optional<DiskCache> disk;
   detail::Counters counters;
   detail::Tiers tiers;

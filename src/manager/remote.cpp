@@ -55,7 +55,6 @@ void fetch(detail::Tiers& tiers, detail::RemoteTier& remote, ArtifactType type,
 }  // namespace
 
 void ArtifactManager::set_remote(std::shared_ptr<Store> store) {
-  if (!store) throw Error(ErrorCode::invalid_argument, "set_remote needs a store");
   parts_->tiers.set_remote(std::move(store));
 }
 

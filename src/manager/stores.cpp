@@ -10,6 +10,25 @@
 namespace preheat {
 namespace {
 
+Settings decide_settings(const Config& config) try {
+  return Settings::from(config);
+} catch (const Error& error) {
+  if (config.strict) throw;
+  detail::warn("{}; going on with no cache", error.what());
+  return Settings::without_cache(config);
+}
+
+/// Switches the cache off, with a warning, if the keys that the environment names cannot be read.
+std::variant<Trust, Error> read_trusted_keys(const Config& config, Settings& settings) try {
+  return Trust(settings.trust);
+} catch (const Error& error) {
+  if (config.strict || config.trust) throw;
+  Error failure(error.code(), "PREHEAT_TRUST cannot be used: {}", error.what());
+  if (settings.mode != Mode::off) detail::warn("{}; going on with no cache", failure.what());
+  settings.mode = Mode::off;
+  return failure;
+}
+
 /// Clears `settings.dir`, with a warning, if there is no folder to use.
 std::optional<DiskCache> open_disk_cache(Settings& settings) try {
   if (settings.dir.empty()) {
@@ -17,7 +36,7 @@ std::optional<DiskCache> open_disk_cache(Settings& settings) try {
   }
   const detail::CacheFolder folder{settings.dir, settings.dir_is_default};
   if (folder.is_private && writes(settings.mode)) folder.create();
-  folder.check_owner();
+  folder.check_access();
   return std::make_optional<DiskCache>(
       DiskCacheOptions{settings.dir, settings.max_size, folder.is_private});
 } catch (const Error& error) {
@@ -33,8 +52,8 @@ std::optional<detail::CacheFolder> folder_of(const std::optional<DiskCache>& dis
 }  // namespace
 
 ArtifactManager::Parts::Parts(const Config& config)
-    : settings(Settings::from(config)),
-      trust(settings.trust),
+    : settings(decide_settings(config)),
+      keys(read_trusted_keys(config, settings)),
       disk(open_disk_cache(settings)),
       counters(folder_of(disk), writes(settings.mode)),
       tiers(settings, disk ? &*disk : nullptr, counters),

@@ -33,8 +33,19 @@ void trace(std::string_view event, ArtifactType type, const Entry& entry) {
 }
 
 void explain_miss(ArtifactManager& manager, ArtifactType type, const Key& key) {
-  if (!detail::log_enabled(LogLevel::info)) return;
-  detail::log(LogLevel::info, "miss in {}: {}", type, manager.explain(type, key));
+  if (!manager.settings().explain_misses) return;
+  // Whoever asks for explanations gets them, even from a logger that shows only warnings.
+  detail::log(detail::log_enabled(LogLevel::info) ? LogLevel::info : LogLevel::warn,
+              "miss in {}: {}", type, manager.explain(type, key));
+}
+
+/// Of entries with one key, the first stays.
+std::vector<EntryInfo> sorted_union(std::vector<EntryInfo> entries, std::vector<EntryInfo> more) {
+  std::ranges::move(more, back_inserter(entries));
+  const auto text = [](const EntryInfo& entry) { return std::string_view(entry.key.text()); };
+  std::ranges::stable_sort(entries, {}, text);
+  entries.erase(std::ranges::unique(entries, {}, text).begin(), entries.end());
+  return entries;
 }
 
 /// Spares `accept`, which may load a module, a second look at what it has refused.
@@ -162,17 +173,21 @@ std::vector<EntryInfo> ArtifactManager::list(ArtifactType type) {
   for (const auto& item : parts_->list.items()) {
     if (item.type == type && item.content) entries.push_back({item.key, item.size});
   }
-  if (settings().mode != Mode::off) {
-    std::ranges::move(parts_->tiers.list(type), back_inserter(entries));
+  return sorted_union(std::move(entries), parts_->tiers.list(type, std::nullopt));
+}
+
+std::vector<EntryInfo> ArtifactManager::list(ArtifactType type, std::string_view subject) {
+  try {
+    if (DiskCache* disk = parts_->disk_of(type); disk && parts_->tiers.writes())
+      disk->index_subjects(type);
+  } catch (const Error& error) {
+    detail::log(LogLevel::debug, "cannot index the subjects: {}", error.what());
   }
-  const auto text = [](const EntryInfo& entry) { return std::string_view(entry.key.text()); };
-  std::ranges::stable_sort(entries, {}, text);
-  entries.erase(std::ranges::unique(entries, {}, text).begin(), entries.end());
-  return entries;
+  return sorted_union(parts_->list.contents_of(type, subject), parts_->tiers.list(type, subject));
 }
 
 Explanation ArtifactManager::explain(ArtifactType type, const Key& key) {
-  return Explanation::among(list(type), key);
+  return Explanation::among(list(type, key.subject()), key);
 }
 
 void ArtifactManager::record(ArtifactType type, const Key& key, Bytes content) {

@@ -1,3 +1,4 @@
+#include <preheat/core/log.hpp>
 #include <preheat/remote/remote.hpp>
 
 #include "stores.hpp"
@@ -27,7 +28,13 @@ void attach(ArtifactManager& manager) {
   const Settings& settings = manager.settings();
   if (settings.remote.empty() || settings.mode == Mode::off || settings.remote_mode == Mode::off)
     return;
-  manager.set_remote(open_named(settings.remote, "PREHEAT_REMOTE"));
+  try {
+    manager.set_remote(open_named(settings.remote, "PREHEAT_REMOTE"));
+  } catch (const Error& error) {
+    if (settings.strict) throw;
+    detail::warn("{}; going on without the remote", error.what());
+    manager.set_remote(nullptr);
+  }
 }
 
 }  // namespace preheat::remote

@@ -60,6 +60,24 @@ TEST_F(Signatures, ATrustedKeyThatCannotBeReadTrustsNobody) {
               fails_with(ErrorCode::wrong_format, "public key"));
 }
 
+TEST_F(Signatures, ASlipInAVariableNeverLowersTrust) {
+  save_bundle(path, {profile("key", "unsigned")});
+  config.trust.reset();
+  const std::string public_key = scratch / "ci.pub";
+  for (const auto& [trust, mode] : std::vector<std::pair<std::string, std::string>>{
+           {public_key, "onn"}, {public_key + "-mistyped", "on"}, {":", "on"}, {"$KEYS", "onn"}}) {
+    const ScopedVariable trusted("PREHEAT_TRUST", trust);
+    const ScopedVariable slip("PREHEAT_MODE", mode);
+    const ScopedVariable mounted("PREHEAT_BUNDLES", path);
+    const CapturedLog log;
+    ArtifactManager manager(config);
+    EXPECT_FALSE(manager.get(ArtifactType::pgo, "key"));
+    EXPECT_THROW(manager.mount(path), Error) << trust;
+    EXPECT_THROW(manager.load(path), Error) << trust;
+    EXPECT_THAT(log.lines(), ElementsAre(HasSubstr("going on with no cache")));
+  }
+}
+
 TEST_F(Signatures, AKeyIsPrivateAndNeverOverwritten) {
   using std::filesystem::perms;
   EXPECT_EQ(std::filesystem::status(scratch / "ci").permissions(),

@@ -39,8 +39,45 @@ def test_a_save_never_drops_entries_silently(preheat):
     bundle = make_bundle(preheat, "model", a="content")
     assert "no cache" in preheat("--dir", "mistyped", "save", bundle, status=2).stderr
     preheat("load", bundle)
-    next(preheat.cache.rglob("*.ph-entry")).write_text("torn")
-    assert "left out" in preheat("save", bundle).stderr
+    good = bundle.read_bytes()
+    entry = next(preheat.cache.rglob("*.ph-entry"))
+    preheat("put", "aot", "other", "-", input="")
+    assert "incomplete" in preheat("save", bundle, "aot", "pgoo", status=2).stderr
+    for damaged in entry.read_bytes()[:-1] + b"!", b"torn":
+        entry.write_bytes(damaged)
+        assert "incomplete" in preheat("save", bundle, status=2).stderr
+        preheat("save", "fresh", status=1)
+    preheat("clear")
+    assert "empty" in preheat("save", bundle, status=2).stderr
+    assert bundle.read_bytes() == good
+    preheat("save", bundle, "--force")
+    preheat("save", bundle)
+    assert json.loads(preheat("inspect", bundle, "--json").stdout)["types"] == {}
+
+
+def test_merge_drops_a_signature_only_when_forced(preheat):
+    signed, plain = make_bundle(preheat, "signed", a="1"), make_bundle(preheat, "plain", b="2")
+    preheat("keygen", "ci")
+    preheat("sign", signed, "--key", "ci")
+    assert "is signed" in preheat("merge", "-o", "out", plain, signed, status=2).stderr
+    assert not (preheat.folder / "out").exists()
+    for option, is_signed in (["--key", "ci"], True), (["--force"], False):
+        preheat("merge", "-o", "out", plain, signed, *option)
+        assert bool(json.loads(preheat("inspect", "out", "--json").stdout)["signer"]) == is_signed
+
+
+def test_a_dash_as_an_output_is_never_a_file(preheat):
+    bundle = make_bundle(preheat, "model", a="1")
+    for words in (
+        ["save", "-"],
+        ["keygen", "-"],
+        ["merge", "-o", "-", bundle],
+        ["pack", "model-cache", "-o", "-"],
+        ["unpack", bundle, "-o", "-"],
+        ["convert", bundle, "-o", "-", "--to", "torch"],
+    ):
+        assert "cannot go to stdout" in preheat(*words, status=2).stderr
+    assert sorted(os.listdir(preheat.folder)) == ["model", "model-cache"]
 
 
 def test_a_load_that_does_not_fit_says_so(preheat):
@@ -74,4 +111,4 @@ def test_keys_go_both_ways_with_openssl(preheat):
         result = preheat(*command, bundle, env={"PREHEAT_TRUST": "ours.pub"}, status=2)
         assert "not in PREHEAT_TRUST" in result.stderr
     piped = dict(env={"PREHEAT_TRUST": "/dev/stdin"}, input=public.decode())
-    assert "not signed" in preheat("merge", "-o", "out", bundle, bundle, **piped).stderr
+    assert "Saved" in preheat("merge", "-o", "out", bundle, bundle, "--force", **piped).stdout

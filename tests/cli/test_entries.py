@@ -41,6 +41,27 @@ def test_a_malformed_setting_is_named(preheat):
     assert 'PREHEAT_MAX_SIZE="5 gigs" is not a size' in result.stderr
 
 
+@pytest.mark.parametrize("name", ["PREHEAT_MAX_SIZE", "PREHEAT_TRUST", "PREHEAT_REMOTE"])
+def test_a_slip_in_a_setting_stops_no_compile(preheat, name):
+    result = preheat("get", "aot", "key", "--", "echo", "made", env={name: "slip"})
+    assert result.stdout == "made\n"
+    assert [name in line for line in result.stderr.splitlines()] == [True]
+    preheat("put", "aot", "key", "-", input="", env={name: "slip"}, status=2)
+
+
+def test_a_result_that_cannot_be_stored_is_still_delivered(preheat):
+    printed = preheat("get", "autotune", "key", "--", "echo", "no JSON")
+    assert printed.stdout == "no JSON\n" and "without storing" in printed.stderr
+    huge = preheat("get", "engine", "key", "-o", "out", "--", "truncate", "-s", "65G", "out")
+    assert (preheat.folder / "out").stat().st_size == 65 << 30 and "limit" in huge.stderr
+    assert keys(preheat) == []
+
+
+def test_the_file_that_the_command_wrote_is_not_written_again(preheat):
+    preheat("get", "aot", "key", "-o", "out", "--", "sh", "-c", "echo code > out; ln out twin")
+    assert (preheat.folder / "out").samefile(preheat.folder / "twin")
+
+
 @pytest.mark.parametrize("key", ["../x", "/a/b", "größe 核", "k" * 60_000, "[a,b]", "++", "ls", ""])
 def test_any_key_works_and_stays_inside_the_cache(preheat, key):
     content = bytes(range(256))

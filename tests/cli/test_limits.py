@@ -71,6 +71,9 @@ def test_an_artifact_past_the_limit_is_refused_unread(preheat, capped):
     with open(preheat.folder / "sparse", "wb") as sparse:
         sparse.truncate((64 << 30) + 1)
     assert "limit is 64.0 GiB" in capped("put", "engine", "key", "sparse", status=2).stderr
+    with open(preheat.folder / "sparse") as sparse:
+        assert "64.0 GiB" in capped("put", "engine", "key", "-", stdin=sparse, status=2).stderr
+        assert os.lseek(sparse.fileno(), 0, os.SEEK_CUR) == 0
 
 
 def test_a_key_may_reach_the_limit_and_no_further(capped):

@@ -12,6 +12,9 @@ TEST(Config, SizesReadAsPeopleWriteThem) {
   EXPECT_EQ(parse_size("size", "1048576"), 1 << 20);
   EXPECT_EQ(parse_size("size", "500MB"), 500'000'000);
   EXPECT_EQ(parse_size("size", " 1.5 gib\r\n"), 3U << 29);
+  EXPECT_EQ(parse_size("size", "5G"), 5'000'000'000);
+  EXPECT_EQ(parse_size("size", "5Gi"), std::uint64_t{5} << 30);
+  EXPECT_EQ(parse_size("size", "500M"), 500'000'000);
   for (const char* text : {"5 gigs", "-1", "", "MB", "1e3", "inf", "nan", "1,000", "99999999TB"}) {
     EXPECT_THAT([&] { parse_size("SIZE", text); },
                 fails_with(ErrorCode::invalid_argument, "SIZE="));
@@ -20,6 +23,9 @@ TEST(Config, SizesReadAsPeopleWriteThem) {
 
 TEST(Config, ADurationNeedsItsUnit) {
   EXPECT_EQ(parse_duration("age", "7d"), std::chrono::days(7));
+  EXPECT_EQ(parse_duration("age", "30min"), std::chrono::minutes(30));
+  EXPECT_EQ(parse_duration("age", "2 Hours"), std::chrono::hours(2));
+  EXPECT_EQ(parse_duration("age", "0 "), std::chrono::seconds(0));
   EXPECT_THAT([] { parse_duration("age", "7"); }, fails_with(ErrorCode::invalid_argument, "7d"));
 }
 
@@ -47,10 +53,40 @@ TEST(Config, TheDefaultFolderFollowsXdg) {
   EXPECT_EQ(Settings::from({}).dir, "/caches/preheat");
 }
 
+TEST(Config, ModesReadAsPeopleWriteThem) {
+  for (const auto& [text, mode] : std::map<std::string, Mode>{{"OFF", Mode::off},
+                                                              {"0", Mode::off},
+                                                              {"readonly", Mode::read_only},
+                                                              {"Read_Only\r", Mode::read_only},
+                                                              {"\"refresh\"", Mode::refresh},
+                                                              {" \r", Mode::on}}) {
+    const ScopedVariable variable("PREHEAT_MODE", text);
+    EXPECT_EQ(Settings::from({}).mode, mode) << text;
+  }
+}
+
+TEST(Config, PathsReadAsAShellWouldGiveThem) {
+  const ScopedVariable home("HOME", "/home/someone");
+  const ScopedVariable dir("PREHEAT_DIR", "~/cache \r");
+  const ScopedVariable trust("PREHEAT_TRUST", "~/a.pub:/b.pub\r");
+  const ScopedVariable remote("PREHEAT_REMOTE", "redis://host\r");
+  const Settings settings = Settings::from({});
+  EXPECT_EQ(settings.dir, "/home/someone/cache");
+  EXPECT_THAT(settings.trust, ::testing::ElementsAre("/home/someone/a.pub", "/b.pub"));
+  EXPECT_EQ(settings.remote, "redis://host");
+  EXPECT_EQ(Settings::from({.dir = "~"}).dir, "/home/someone");
+}
+
 TEST(Config, AMalformedVariableIsNamed) {
-  const ScopedVariable mode("PREHEAT_MODE", "readonly");
-  EXPECT_THAT([] { Settings::from({}); },
-              fails_with(ErrorCode::invalid_argument, "PREHEAT_MODE=\"readonly\""));
+  for (const auto& [name, text] :
+       std::vector<std::pair<const char*, std::string>>{{"PREHEAT_MODE", "readnly"},
+                                                        {"PREHEAT_DIR", "$HOME/cache"},
+                                                        {"PREHEAT_DIR", "~someone/cache"},
+                                                        {"PREHEAT_TRUST", ":"}}) {
+    const ScopedVariable variable(name, text);
+    EXPECT_THAT([] { Settings::from({}); },
+                fails_with(ErrorCode::invalid_argument, fmt::format("{}=\"{}\"", name, text)));
+  }
 }
 
 TEST(ArtifactType, NamesThatCouldLeaveTheCacheAreRefused) {

@@ -200,6 +200,34 @@ TEST_F(DiskCacheTest, TrimRemovesByAgeAndBySize) {
   EXPECT_THAT(keys_of(cache), UnorderedElementsAre("b", "used"));
 }
 
+TEST_F(DiskCacheTest, EntriesWithTimesInTheFutureGoFirstUntilTheyAreUsed) {
+  auto cache = with_room_for(4);
+  now += std::chrono::days(1);
+  fill(cache, {"used", "future"});
+  now -= std::chrono::days(1) - std::chrono::seconds(30);
+  fill(cache, {"of a host that is a little ahead"});
+  now -= std::chrono::seconds(30);
+  fill(cache, {"old"});
+  cache.get(kernel, "used");
+  fill(cache, {"a"});
+  EXPECT_FALSE(cache.contains(kernel, "future"));
+  fill(cache, {"b"});
+  EXPECT_THAT(keys_of(cache),
+              UnorderedElementsAre("of a host that is a little ahead", "used", "a", "b"));
+}
+
+TEST_F(DiskCacheTest, ATimeInTheFutureDoesNotShieldAnEntryFromTrim) {
+  auto cache = with_room_for(4);
+  now = std::chrono::system_clock::now() + std::chrono::years(50);
+  fill(cache, {"future"});
+  now -= std::chrono::years(50);
+  EXPECT_EQ(trim(cache, kernel, {.age = std::chrono::days(7)}).entries, 0);
+  now += std::chrono::days(8);
+  fill(cache, {"young"});
+  trim(cache, kernel, {.age = std::chrono::days(7)});
+  EXPECT_THAT(keys_of(cache), ElementsAre("young"));
+}
+
 TEST_F(DiskCacheTest, ManyEntriesArePutWithFewOpenFiles) {
   std::vector<Entry> entries;
   entries.reserve(300);

@@ -56,6 +56,11 @@ inline void overwrite(const fs::path& path, std::string_view content) {
   std::ofstream(path, std::ios::binary) << content;
 }
 
+inline void backdate(const fs::path& path, std::chrono::hours age) {
+  detail::File::open(path, detail::File::Access::read)
+      .touch(std::chrono::system_clock::now() - age);
+}
+
 /// Sets the fault injector for as long as this object lives.
 struct ScopedFaults {
   explicit ScopedFaults(detail::FaultInjector injector) { detail::set_fault_injector(injector); }

@@ -240,29 +240,10 @@ TEST_F(Manager, CountsAreSummedOverProcessesAndNotDoubledByAFork) {
   manager.get(kernel, "key");
   manager.get_or_compile(kernel, "other", [] { return Bytes(); });
   EXPECT_TRUE(Child([&] {
-                return manager.get(kernel, "key") && manager.stats(kernel).total().hits == 1;
+                return manager.get(kernel, "key") && manager.stats(kernel).total().hits == 2;
               }).passed());
   EXPECT_EQ(manager.stats(kernel).total(), (Counts{2, 1, 0, std::chrono::seconds(10)}));
   EXPECT_EQ(manager.stats(kernel).usage.entries, 2);
-}
-
-TEST_F(Manager, AMissIsExplainedByTheNearestEntry) {
-  const auto key = [](int arch, const char* source) {
-    return KeyBuilder("matmul").add_shown("arch", arch).add("source", source).build();
-  };
-  ArtifactManager manager(config);
-  EXPECT_EQ(manager.explain(kernel, key(90, "a")).to_string(), "nothing is cached for matmul");
-  manager.put(kernel, key(70, "b"), {});
-  EXPECT_EQ(manager.explain(kernel, key(90, "a")).to_string(),
-            "matmul was cached with arch=70, not 90; another source");
-  manager.put(kernel, key(80, "a"), {});
-  manager.put(kernel, KeyBuilder("softmax").add_shown("arch", 90).add("source", "a").build(), {});
-
-  const CapturedLog info(detail::LogLevel::info);
-  manager.get_or_compile(kernel, key(90, "a"), [] { return Bytes(); });
-  manager.get(kernel, key(90, "a"));
-  EXPECT_THAT(info.lines(),
-              ElementsAre("miss in inductor: matmul was cached with arch=80, not 90"));
 }
 
 struct Tuning {

@@ -159,13 +159,30 @@ TEST_F(Survival, WhatAKilledWriterLeftIsSweptAndALiveWritersFileIsNot) {
   EXPECT_THAT(files_named(dir, "staged"), IsEmpty());
 }
 
+TEST_F(Survival, AnotherHostsStagedFileIsSweptOnlyOnceItIsLongIdle) {
+  ArtifactManager manager(config);
+  manager.put(kernel, "key", {});
+  const fs::path staged = dir / "inductor/.preheat-staged-0123456789abcdef-0123456789abcdef";
+  overwrite(staged, "half");
+  trim(manager.disk_cache(), kernel, {});
+  EXPECT_TRUE(fs::exists(staged));
+  backdate(staged, std::chrono::hours(2));
+  trim(manager.disk_cache(), kernel, {});
+  EXPECT_FALSE(fs::exists(staged));
+}
+
 TEST_F(Survival, DeletingAnyPartOfTheFolderCostsOnlyMisses) {
   config.max_size = 6 * small_charge;
   ArtifactManager manager(config);
   std::atomic<int> deletions = 0;
   {
     const std::jthread vandal([&](const std::stop_token& stop) {
-      const std::array parts = {".", "inductor", "inductor/entries", "inductor/preheat.ledger",
+      const std::array parts = {".",
+                                "inductor",
+                                "inductor/entries",
+                                "inductor/preheat.ledger",
+                                "inductor/preheat.subjects",
+                                "inductor/counts",
                                 "preheat.lock"};
       for (; !stop.stop_requested(); ++deletions) {
         std::error_code busy;
@@ -218,6 +235,43 @@ TEST_F(Survival, TheDefaultFolderIsPrivateEvenWhenItIsMadeAgain) {
   EXPECT_EQ(fs::status(dir / "preheat").permissions(), fs::perms::owner_all);
 }
 
+TEST_F(Survival, ANamedFolderIsClosedToOthersAndNothingInItIsOpenToAll) {
+  const mode_t mask = umask(0);
+  ArtifactManager manager(config);
+  EXPECT_TRUE(exercise(manager));
+  umask(mask);
+  EXPECT_EQ(fs::status(dir).permissions(), fs::perms::owner_all);
+  for (const fs::path& path : files_named(dir, "")) {
+    EXPECT_EQ(fs::status(path).permissions() & fs::perms::others_write, fs::perms::none) << path;
+  }
+}
+
+TEST_F(Survival, AFolderThatAnyoneCanWriteToServesNothingWheneverItAppears) {
+  for (const char* part : {".", "inductor", "inductor/entries"}) {
+    fs::remove_all(dir);
+    ArtifactManager earlier(config);
+    ArtifactManager(config).put(kernel, "key", bytes("planted"));
+    fs::permissions(dir, fs::perms::others_exec, fs::perm_options::add);
+    fs::permissions(dir / part, fs::perms::all | fs::perms::sticky_bit);
+    const CapturedLog log;
+    EXPECT_FALSE(earlier.get(kernel, "key"));
+    EXPECT_FALSE(ArtifactManager(config).get(kernel, "key"));
+    EXPECT_THAT(log.lines(), ElementsAre(HasSubstr("anyone can"), HasSubstr("anyone can")));
+  }
+}
+
+TEST_F(Survival, ASlipInAVariableCostsOnlyTheCache) {
+  const ScopedVariable slip("PREHEAT_MAX_SIZE", "5 gigs");
+  ArtifactManager manager(config);
+  EXPECT_TRUE(exercise(manager));
+  EXPECT_FALSE(fs::exists(dir));
+  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("PREHEAT_MAX_SIZE")));
+  EXPECT_TRUE(Child([] { return compile(ArtifactManager::global(), 1); }).passed());
+  config.strict = true;
+  EXPECT_THAT([&] { return ArtifactManager(config).settings(); },
+              fails_with(ErrorCode::invalid_argument));
+}
+
 class OtherUsers : public Survival {
  protected:
   void SetUp() override {
@@ -230,6 +284,7 @@ TEST_F(OtherUsers, AReadOnlyCacheServesHits) {
   const mode_t mask = umask(022);
   ArtifactManager(config).put(kernel, "key", bytes("code"));
   umask(mask);
+  ASSERT_EQ(chmod(dir.c_str(), 0755), 0);
   EXPECT_TRUE(as_user(1001, [&] {
     ArtifactManager manager(config);
     return manager.get(kernel, "key") == bytes("code") && warnings.lines().empty() &&
@@ -250,6 +305,16 @@ TEST_F(OtherUsers, ASetgidFolderWorksForAllItsMembers) {
     }));
   }
   EXPECT_GE(ArtifactManager(config).stats(kernel).total().hits, 8);
+}
+
+TEST_F(OtherUsers, AFolderThatIsMadeInASetgidOneWorksForAllItsMembers) {
+  ASSERT_EQ(chown(scratch.path().c_str(), 0, team), 0);
+  ASSERT_EQ(chmod(scratch.path().c_str(), 02775), 0);
+  config.dir = dir / "deeper";
+  for (const uid_t user : {1001, 1002}) {
+    EXPECT_TRUE(as_user(user, [&] { return ArtifactManager(config).put(kernel, "key", {}); }));
+  }
+  EXPECT_EQ(fs::status(dir).permissions() & fs::perms::others_all, fs::perms::none);
 }
 
 TEST_F(OtherUsers, ADefaultFolderThatAnotherUserOwnsIsNotUsed) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -77,6 +78,20 @@ TYPED_TEST_P(StoreContract, ListsKeysWithSizes) {
   EXPECT_EQ(listed, (decltype(listed){{"a", 1}, {"b", 2}}));
 }
 
+TYPED_TEST_P(StoreContract, ListsTheKeysOfOneSubject) {
+  const auto built = [](const char* name, int n) { return KeyBuilder(name).add("n", n).build(); };
+  Store& store = this->holding({{built("mm", 1)},
+                                {built("mm", 2)},
+                                {"mm"},
+                                {"mm-7"},
+                                {built("mm-big", 1)},
+                                {built("m", 1)}});
+  std::set<std::string> listed;
+  for (const EntryInfo& entry : store.list_subject(this->type, "mm"))
+    listed.insert(entry.key.text());
+  EXPECT_EQ(listed, (std::set<std::string>{"mm", built("mm", 1).text(), built("mm", 2).text()}));
+}
+
 TYPED_TEST_P(StoreContract, PutReplacesAndRemoveRemovesUnlessReadOnly) {
   constexpr bool writable = TypeParam::writable;
   Store& store = this->holding({this->text_entry("key", "old")});
@@ -106,7 +121,7 @@ TYPED_TEST_P(StoreContract, ReadersNeverSeeAMixOfTwoPuts) {
 
 REGISTER_TYPED_TEST_SUITE_P(StoreContract, AnEntryComesBackWholeByItsText, AnotherKeyOrTypeIsAMiss,
                             AnyKeyWorksAndEmptyContentIsAHit, ListsKeysWithSizes,
-                            PutReplacesAndRemoveRemovesUnlessReadOnly,
+                            ListsTheKeysOfOneSubject, PutReplacesAndRemoveRemovesUnlessReadOnly,
                             ReadersNeverSeeAMixOfTwoPuts);
 
 }  // namespace preheat::testing

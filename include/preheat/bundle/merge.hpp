@@ -83,9 +83,16 @@ inline std::vector<Conflict> conflicts_among(std::span<const Bundle> bundles) {
 }  // namespace detail
 
 /// Writes the artifacts of all bundles to `path`, which may be one of theirs. The last bundle wins
-/// a conflict. The result is signed only if `options` has a signer.
+/// a conflict. If any of them is signed, `options` needs a signer or `force`.
 inline Merged merge_bundles(std::span<const Bundle> bundles, const std::string& path,
                             const SaveOptions& options = {}) {
+  for (const Bundle& bundle : bundles) {
+    if (!bundle.signer() || options.signer != nullptr || options.force) continue;
+    throw Error(
+        ErrorCode::invalid_argument,
+        "{} is signed, and the result would not be; give a key to sign with, or force the merge",
+        bundle.name());
+  }
   std::vector<Conflict> conflicts = detail::conflicts_among(bundles);
   std::vector<BundleItem> items;
   for (const Bundle& bundle : bundles) std::ranges::move(bundle.items(), std::back_inserter(items));

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -30,6 +32,22 @@ class MountedBundle final : public Store {
     std::vector<EntryInfo> entries;
     for (const BundledArtifact& each : bundle_.artifacts(type)) {
       entries.push_back({each.key(), each.size});
+    }
+    return entries;
+  }
+
+  std::vector<EntryInfo> list_subject(ArtifactType type, std::string_view subject) override {
+    std::vector<EntryInfo> entries;
+    const auto take = [&](const BundledArtifact& each) {
+      if (Key::subject_of(each.key_text()) == subject) entries.push_back({each.key(), each.size});
+    };
+    if (const BundledArtifact* plain = bundle_.find(type, subject)) take(*plain);
+    const std::string start = std::string(subject) + '-';
+    const auto sorted = bundle_.artifacts(type);
+    for (auto at = std::ranges::lower_bound(sorted, std::string_view(start), {},
+                                            &BundledArtifact::key_text);
+         at != sorted.end() && at->key_text().starts_with(start); ++at) {
+      take(*at);
     }
     return entries;
   }

@@ -12,6 +12,8 @@ struct SaveOptions {
   /// Signs the bundle, if given.
   const PrivateKey* signer = nullptr;
   Progress progress{};
+  /// Lets a save replace a bundle with an empty or incomplete one, and a merge drop signatures.
+  bool force = false;
 };
 
 struct LoadOptions {

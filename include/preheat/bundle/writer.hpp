@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -12,9 +13,11 @@
 
 namespace preheat {
 
-/// Streams the items to a file that appears whole or not at all.
+/// Streams the items to a file that appears whole or not at all. `approve` sees the result before
+/// the file appears, and stops that if it throws.
 CacheInfo save_bundle(const std::string& path, const std::vector<BundleItem>& items,
-                      const SaveOptions& options = {});
+                      const SaveOptions& options = {},
+                      const std::function<void(const CacheInfo&)>& approve = {});
 
 Serialized serialize_bundle(const std::vector<BundleItem>& items, const SaveOptions& options = {});
 

@@ -37,6 +37,9 @@ struct Config {
   std::optional<std::chrono::milliseconds> upload_wait{};       ///< PREHEAT_UPLOAD_WAIT
   std::optional<std::vector<std::string>> heuristic_collect{};  ///< PREHEAT_HEURISTIC_COLLECT
   std::optional<std::vector<std::string>> heuristic_use{};      ///< PREHEAT_HEURISTIC_USE
+  std::optional<bool> explain_misses{};                         ///< PREHEAT_LOG=info
+  /// Whether a malformed variable throws. Otherwise the manager warns, and caches nothing.
+  bool strict = false;
 };
 
 /// The bound on each type's cache, in bytes.
@@ -67,15 +70,22 @@ struct Settings {
   std::chrono::milliseconds upload_wait = std::chrono::seconds(30);
   std::vector<std::string> heuristic_collect{};
   std::vector<std::string> heuristic_use{};
+  bool explain_misses = false;
+  bool strict = false;
 
   /// Throws an `Error` that names any malformed variable. Touches no file.
   static Settings from(const Config& config);
+  /// Settings that cache nothing, and trust nobody whom `from` would not. Never throws.
+  static Settings without_cache(const Config& config);
 };
 
 namespace detail {
 
 /// The variable's value; nothing if it is unset or empty.
 std::optional<std::string> environment(const char* name);
+
+/// As `environment`, without the white space and the quotes that env files leave around a value.
+std::optional<std::string> setting(const char* name);
 
 /// Every variable, by name.
 std::map<std::string, std::string> whole_environment();

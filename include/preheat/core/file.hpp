@@ -2,12 +2,14 @@
 
 #include <chrono>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include <preheat/core/bytes.hpp>
+#include <preheat/core/error.hpp>
 
 // Open files. Every failure throws an `Error` that names the path and the system's reason.
 
@@ -25,6 +27,15 @@ void write_file(const std::string& path, std::string_view content);
 
 namespace detail {
 
+/// The `ErrorCode::io` of a volume or a quota that is full.
+struct NoSpace : Error {
+  explicit NoSpace(const Error& error) : Error(error) {}
+};
+
+/// For what preheat makes in a cache: whatever the umask, not everybody may write to it.
+inline constexpr std::uint32_t own_file_permissions = 0664;
+inline constexpr std::uint32_t own_folder_permissions = 0775;
+
 struct FileStatus {
   enum class Kind { file, folder, link, other };
 
@@ -35,6 +46,9 @@ struct FileStatus {
   std::uint32_t permissions = 0;
   std::uint32_t owner = 0;
   Time modified{};
+  /// When anything about the file last changed. No program can choose this time.
+  Time changed{};
+  std::uint64_t device = 0;
 
   bool is_mine() const;
 };
@@ -68,6 +82,8 @@ class File {
   int descriptor() const noexcept { return descriptor_; }
   const std::string& path() const noexcept { return path_; }
   FileStatus status() const;
+  /// Whether it is on overlayfs, where changing a file of a lower layer first copies all of it.
+  bool is_on_overlay() const;
 
   /// Fills `out`, and returns how much it got: less only at the end of the file.
   std::size_t read_at(std::uint64_t offset, std::span<char> out) const;
@@ -75,10 +91,13 @@ class File {
   Bytes read_at(std::uint64_t offset, std::size_t size) const;
   /// All of a regular file: mapped if it is large and local, else on the heap. Moves the position.
   Bytes contents() const;
+  /// The first `size` bytes, mapped for writing. Null if the file is not local or cannot be mapped.
+  std::shared_ptr<void> map_for_writing(std::size_t size) const;
   /// As `read_at`, from the current position. Works on a pipe.
   std::size_t read(std::span<char> out) const;
   /// `start`, and then everything from the current position on, up to `limits::artifact_size`.
   /// Works on a pipe. Very much passes through a scratch file, so that the heap stays small.
+  /// A regular file that is past the limit is refused unread.
   Bytes read_to_end(std::string_view start = {}) const;
 
   void write_at(std::uint64_t offset, std::string_view data) const;

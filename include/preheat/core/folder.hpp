@@ -30,6 +30,17 @@ bool remove_file(const std::string& path);
 /// group-writable), new folders and files are group-writable whatever the umask.
 void make_folders(const std::string& path, std::uint32_t permissions = 0777);
 
+/// Creates a folder that only its owner can enter or, within one that is shared on purpose, only
+/// that group.
+void make_closed_folder(const std::string& path);
+
+/// As `File::touch`, for a file of preheat's own that is created empty if need be.
+void touch_or_create(const std::string& path, Time time) noexcept;
+
+/// Names this host's mount of the folder. Processes with equal names see each other's locks there,
+/// which on a network file system others may not.
+std::string lock_domain_of(const std::string& folder);
+
 /// The folder that holds `path`; "." for a bare name.
 std::string parent_of(const std::string& path);
 

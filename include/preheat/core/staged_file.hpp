@@ -39,8 +39,11 @@ class StagedFile {
   Name name_;
 };
 
+/// Throws an `Error` if the output is `-`, by which people mean stdout and never a file.
+void refuse_dash(const std::string& path);
+
 /// The file that a user's output path stands for, after any links. It need not exist. Throws an
-/// `Error` if it is anything but a regular file.
+/// `Error` if it is `-`, or anything but a regular file.
 std::string resolve_output(const std::string& path);
 
 /// A file that a user named as an output, at `resolve_output(path)`. One that it replaces gives it
@@ -60,7 +63,8 @@ class OutputFile {
 /// Content that is only passing through, and is larger than this, goes to a scratch file.
 inline constexpr std::uint64_t most_on_heap = 64 << 20;
 
-/// Removes the staged files in `folder` whose writers are dead.
+/// Removes the staged files in `folder` whose writers are dead. Another host's writer counts as
+/// dead only after an hour with no write.
 void sweep_staged_files(const std::string& folder);
 
 }  // namespace preheat::detail

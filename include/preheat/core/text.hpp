@@ -10,10 +10,10 @@
 
 namespace preheat {
 
-/// Reads `1048576`, `500MB` or `1.5 GiB`. The error calls the text `name`.
+/// Reads `1048576`, `500MB`, `500M`, `5Gi` or `1.5 GiB`. The error calls the text `name`.
 std::uint64_t parse_size(std::string_view name, std::string_view text);
 
-/// Reads `90s`, `20m`, `12h` or `7d`. The error calls the text `name`.
+/// Reads `90s`, `20m`, `30min`, `12h`, `7d` or `0`. The error calls the text `name`.
 std::chrono::milliseconds parse_duration(std::string_view name, std::string_view text);
 
 /// As in `812 B` and `1.5 MiB`.
@@ -43,6 +43,9 @@ std::string quote_if_needed(std::string_view text);
 
 /// The text without the white space around it.
 std::string_view trim(std::string_view text);
+
+/// The text with A to Z lowered, whatever the locale.
+std::string lower_case(std::string_view text);
 
 /// The trimmed parts between separators, without the empty ones.
 std::vector<std::string> split_list(std::string_view text, char separator);

@@ -14,8 +14,8 @@ namespace preheat::remote {
 /// message repeats a password, token or key.
 std::shared_ptr<Store> open(std::string_view url);
 
-/// Gives the manager the remote tier that `PREHEAT_REMOTE` or its `Config` names, if any. Throws as
-/// `open` does.
+/// Gives the manager the remote tier that `PREHEAT_REMOTE` or its `Config` names, if any. Where
+/// `open` would throw it warns and attaches nothing, unless the `Config` is `strict`.
 void attach(ArtifactManager& manager = ArtifactManager::global());
 
 }  // namespace preheat::remote

@@ -11,12 +11,14 @@
 #include <string>
 #include <vector>
 
+#include <preheat/core/append_only_list.hpp>
 #include <preheat/core/config.hpp>
 #include <preheat/core/folder.hpp>
 #include <preheat/core/log.hpp>
 #include <preheat/core/staged_file.hpp>
 #include <preheat/store/cache_folder.hpp>
 #include <preheat/store/entry_format.hpp>
+#include <preheat/store/full_volume.hpp>
 #include <preheat/store/ledger.hpp>
 #include <preheat/store/stats.hpp>
 #include <preheat/store/store.hpp>
@@ -26,7 +28,7 @@ namespace preheat {
 struct DiskCacheOptions {
   std::filesystem::path dir{};
   SizeLimits max_size{};
-  /// Whether `dir` must belong to this user, and is created for nobody else.
+  /// Whether `dir` must belong to this user, and is never shared with a group.
   bool is_private = false;
   std::function<Time()> clock = [] { return std::chrono::system_clock::now(); };
 };
@@ -34,7 +36,9 @@ struct DiskCacheOptions {
 /// A folder of entries, kept within a size limit for each artifact type.
 ///
 /// Any number of threads and processes may share the folder, and any of them may be killed. Making
-/// room removes the least recently used entries first. Files that are not preheat's are left alone.
+/// room, within a limit or on a full volume, removes the least recently used entries first. Files
+/// that are not preheat's are left alone. A folder that anyone can write to makes each hit
+/// throw.
 class DiskCache final : public Store {
  public:
   /// Touches no file.
@@ -48,9 +52,12 @@ class DiskCache final : public Store {
   std::optional<Entry> get(ArtifactType type, const Key& key) override {
     const auto file = open(type, detail::id_of(key));
     if (!file) return std::nullopt;
+    const bool is_on_overlay = vet(type, *file).is_on_overlay;
     try {
       auto entry = read(*file, type, key);
-      file->touch(clock_());
+      is_on_overlay
+          ? detail::touch_or_create(folder_.of(type).use_mark(detail::id_of(key)), clock_())
+          : file->touch(clock_());
       return entry;
     } catch (const Error& error) {
       if (error.code() == ErrorCode::damaged) discard(*file);
@@ -61,7 +68,9 @@ class DiskCache final : public Store {
   /// As `get`, but changes nothing.
   std::optional<Entry> peek(ArtifactType type, const Key& key) override {
     const auto file = open(type, detail::id_of(key));
-    return file ? read(*file, type, key) : std::nullopt;
+    if (!file) return std::nullopt;
+    vet(type, *file);
+    return read(*file, type, key);
   }
 
   bool contains(ArtifactType type, const Key& key) override {
@@ -82,21 +91,24 @@ class DiskCache final : public Store {
   }
 
   /// As `put`, for content that comes in pieces. `write(file, offset)` must put its `size` bytes
-  /// into the entry's file, from `offset` on.
+  /// into the entry's file, from `offset` on. It is called again if the volume was full.
   template <class Write>
-  bool put_in_place(ArtifactType type, Entry entry, std::uint64_t size, Write write) {
+  bool put_in_place(ArtifactType type, const Entry& entry, std::uint64_t size, Write write) {
     const std::size_t head_size = detail::encode_entry_head(type, entry).size();
     const std::uint64_t charge = detail::charge_for(head_size + size);
     if (charge > limit(type)) return false;
 
-    const detail::TypeFolder folder = prepare(type);
-    detail::StagedFile staged(folder.path());
-    sweep_beside(staged, folder);
-    write(staged.file(), head_size);
-    entry.content = staged.file().contents().slice(head_size);
-    staged.file().write_at(0, detail::encode_entry_head(type, entry));
-    with_ledger(folder,
-                [&](detail::Ledger& ledger) { commit(ledger, staged, type, entry.key, charge); });
+    with_space(head_size + size, [&](StagedFiles& staged) {
+      const detail::TypeFolder folder = prepare(type);
+      const detail::File& file = stage(staged, folder);
+      write(file, head_size);
+      Entry whole = entry;
+      whole.content = file.contents().slice(head_size);
+      file.write_at(0, detail::encode_entry_head(type, whole));
+      with_ledger(folder, [&](detail::Ledger& ledger) {
+        commit(ledger, staged[0], type, entry.key, charge);
+      });
+    });
     return true;
   }
 
@@ -121,6 +133,30 @@ class DiskCache final : public Store {
         folder_.of(type).ids(), [&](const detail::EntryId& id) { return describe(type, id); });
   }
 
+  /// Reads only the heads of the subject's entries, and of those that the index has not seen.
+  std::vector<EntryInfo> list_subject(ArtifactType type, std::string_view subject) override {
+    const auto ids = detail::SubjectIndex(folder_.of(type)).find(subject, key_reader(type));
+    return detail::parallel_filter_map(ids, [&](const detail::EntryId& id) {
+      auto info = describe(type, id);
+      if (info && info->key.subject() != subject) info.reset();
+      return info;
+    });
+  }
+
+  /// Brings the index of subjects up to date, if entries came or went other than through this
+  /// class.
+  void index_subjects(ArtifactType type) {
+    const detail::TypeFolder folder = folder_.of(type);
+    const detail::SubjectIndex index(folder);
+    if (index.is_current() || !detail::exists(folder.entries())) return;
+    // Most of the reading comes before the lock, which puts wait for.
+    const auto rows = index.complete(index.stored_rows(), key_reader(type));
+    with_ledger(folder, [&](detail::Ledger& ledger) {
+      if (!index.is_current())
+        index.replace(index.complete(rows, key_reader(type)), ledger.folder_changed());
+    });
+  }
+
   /// Whether `size` more bytes of content, under a key of usual length, fit with no eviction.
   bool has_room(ArtifactType type, std::uint64_t size) {
     const auto budget = budget_beside(type, size);
@@ -141,7 +177,7 @@ class DiskCache final : public Store {
   /// Counts the files themselves.
   Usage usage(ArtifactType type) const {
     Usage usage{.limit = limit(type)};
-    for (const detail::EntryFile& file : folder_.of(type).scan()) {
+    for (const detail::EntryFile& file : folder_.of(type).scan(clock_())) {
       ++usage.entries;
       usage.size += file.charge;
     }
@@ -157,43 +193,91 @@ class DiskCache final : public Store {
  private:
   static constexpr std::size_t usual_head_size = 2048;
 
+  using StagedFiles = std::deque<detail::StagedFile>;
+
+  /// A type whose folders have been found safe to read.
+  struct Vetted {
+    ArtifactType type;
+    bool is_on_overlay;
+  };
+
+  /// The check comes with the first entry that is found, since the folder may appear at any time.
+  const Vetted& vet(ArtifactType type, const detail::File& entry) {
+    if (const auto* found = vetted_.find([&](const Vetted& each) { return each.type == type; })) {
+      return *found;
+    }
+    folder_.check_access(type);
+    return vetted_.add(type, entry.is_on_overlay());
+  }
+
   bool put_batch(ArtifactType type, std::span<const Entry> entries) {
     std::vector<std::string> heads;
-    const auto charge = [&](std::size_t i) {
-      return detail::charge_for(heads[i].size() + entries[i].content.size());
-    };
-    for (const Entry& entry : entries) {
-      heads.push_back(detail::encode_entry_head(type, entry));
-      if (charge(heads.size() - 1) > limit(type)) return false;
-    }
-
-    const detail::TypeFolder folder = prepare(type);
-    std::deque<detail::StagedFile> staged;
+    const auto size = [&](std::size_t i) { return heads[i].size() + entries[i].content.size(); };
+    std::uint64_t total = 0;
     for (std::size_t i = 0; i < entries.size(); ++i) {
-      const detail::File& file = staged.emplace_back(folder.path()).file();
-      if (i == 0) sweep_beside(staged[0], folder);
-      file.write(heads[i]);
-      file.write(entries[i].content.view());
+      heads.push_back(detail::encode_entry_head(type, entries[i]));
+      if (detail::charge_for(size(i)) > limit(type)) return false;
+      total += size(i);
     }
 
-    with_ledger(folder, [&](detail::Ledger& ledger) {
+    with_space(total, [&](StagedFiles& staged) {
+      const detail::TypeFolder folder = prepare(type);
       for (std::size_t i = 0; i < entries.size(); ++i) {
-        commit(ledger, staged[i], type, entries[i].key, charge(i));
+        const detail::File& file = stage(staged, folder);
+        const std::string_view content = entries[i].content.view();
+        // Up to this size, a copy costs less than a second write.
+        constexpr std::size_t most_copied = 64 << 10;
+        if (content.size() <= most_copied) {
+          std::string whole;
+          whole.reserve(size(i));
+          file.write(whole.append(heads[i]).append(content));
+        } else {
+          file.write(heads[i]);
+          file.write(content);
+        }
       }
+      with_ledger(folder, [&](detail::Ledger& ledger) {
+        for (std::size_t i = 0; i < entries.size(); ++i) {
+          commit(ledger, staged[i], type, entries[i].key, detail::charge_for(size(i)));
+        }
+      });
     });
     return true;
   }
 
-  /// Where staged files have names, killed writers leave them, and no ledger counts them.
-  static void sweep_beside(const detail::StagedFile& staged, const detail::TypeFolder& folder) {
-    if (staged.has_name()) detail::sweep_staged_files(folder.path());
+  /// Calls `attempt(staged)`, which stores `size` bytes. If the volume or the quota is full, it
+  /// evicts and calls again.
+  template <class Attempt>
+  void with_space(std::uint64_t size, Attempt attempt) {
+    // Other writers may take what was freed.
+    constexpr int most_evictions = 2;
+    for (int evictions = 0;; ++evictions) {
+      StagedFiles staged;
+      try {
+        return attempt(staged);
+      } catch (const detail::NoSpace&) {
+        // What was written tells how much room there is, where `statvfs` would miss a quota.
+        std::uint64_t written = 0;
+        for (const detail::StagedFile& each : staged) written += each.file().status().size;
+        staged.clear();
+        const std::uint64_t lacking = size - std::min(written, size);
+        if (evictions == most_evictions || !detail::free_volume(folder_, lacking, clock_())) throw;
+      }
+    }
+  }
+
+  static const detail::File& stage(StagedFiles& staged, const detail::TypeFolder& folder) {
+    const auto& added = staged.emplace_back(folder.path(), detail::own_file_permissions);
+    // Where staged files have names, killed writers leave them, and no ledger counts them.
+    if (staged.size() == 1 && added.has_name()) detail::sweep_staged_files(folder.path());
+    return added.file();
   }
 
   /// Makes the staged file the key's entry, and the most recently used.
   void commit(detail::Ledger& ledger, detail::StagedFile& staged, ArtifactType type, const Key& key,
               std::uint64_t charge) const {
     staged.file().touch(clock_());
-    ledger.commit(staged, detail::id_of(key), charge, limit(type));
+    ledger.commit(staged, key, charge, limit(type));
   }
 
   std::optional<detail::File> open(ArtifactType type, const detail::EntryId& id) const {
@@ -220,6 +304,13 @@ class DiskCache final : public Store {
     return std::nullopt;
   }
 
+  detail::SubjectIndex::ReadKey key_reader(ArtifactType type) const {
+    return [this, type](const detail::EntryId& id) {
+      const auto info = describe(type, id);
+      return info ? std::optional(info->key) : std::nullopt;
+    };
+  }
+
   /// A later release's entry is no fault, but a miss.
   static std::optional<Entry> read(const detail::File& file, ArtifactType type, const Key& key) {
     const Bytes bytes = file.contents();
@@ -244,10 +335,13 @@ class DiskCache final : public Store {
   void with_ledger(const detail::TypeFolder& folder, Use use) {
     using std::chrono::milliseconds;
     try {
-      detail::Ledger ledger(folder, ledger_failed_ ? milliseconds(100) : milliseconds(15'000));
+      detail::Ledger ledger(folder, clock_(),
+                            ledger_failed_ ? milliseconds(100) : milliseconds(15'000));
       ledger_failed_ = false;
       use(ledger);
       ledger.settle();
+    } catch (const detail::NoSpace&) {
+      throw;
     } catch (const Error&) {
       ledger_failed_ = true;
       throw;
@@ -258,7 +352,7 @@ class DiskCache final : public Store {
     const detail::TypeFolder folder = folder_.of(type);
     if (!detail::exists(folder.entries())) {
       folder_.create();
-      detail::make_folders(folder.entries());
+      detail::make_folders(folder.entries(), detail::own_folder_permissions);
     }
     return folder;
   }
@@ -273,6 +367,7 @@ class DiskCache final : public Store {
   detail::CacheFolder folder_;
   SizeLimits max_size_;
   std::function<Time()> clock_;
+  detail::AppendOnlyList<Vetted> vetted_;
   std::atomic<bool> ledger_failed_ = false;
 };
 

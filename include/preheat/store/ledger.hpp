@@ -4,14 +4,17 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <preheat/core/archive/in.hpp>
 #include <preheat/core/archive/out.hpp>
 #include <preheat/core/folder.hpp>
 #include <preheat/core/lock_file.hpp>
+#include <preheat/core/log.hpp>
 #include <preheat/core/seal.hpp>
 #include <preheat/core/staged_file.hpp>
 #include <preheat/store/cache_folder.hpp>
+#include <preheat/store/subject_index.hpp>
 
 namespace preheat::detail {
 
@@ -21,17 +24,22 @@ namespace preheat::detail {
 /// the files is rebuilt from them. On a file system without locks, it works unlocked.
 class Ledger {
  public:
-  Ledger(const TypeFolder& folder, std::chrono::milliseconds patience)
-      : folder_(folder), lock_(folder.ledger()) {
+  Ledger(const TypeFolder& folder, Time now, std::chrono::milliseconds patience)
+      : folder_(folder), now_(now), lock_(folder.ledger()) {
     if (lock_.lock(0, patience) == File::Lock::busy) {
       throw Error(ErrorCode::io, "{} stays locked; is a process stopped?", folder.ledger());
     }
     // Opening the folder makes a network file system ask its server for the time.
     entries_ = File::open_if_present(folder.entries(), File::Access::read);
-    if (!load() || state_.folder_changed != folder_changed()) recount();
+    found_at_ = folder_changed();
+    if (!load() || state_.folder_changed != found_at_.time_since_epoch()) recount();
+    was_empty_ = state_.total == 0;
   }
 
   std::uint64_t total() const { return state_.total; }
+
+  /// Tells of entries that came or went behind the ledger's back.
+  Time folder_changed() const { return entries_ ? entries_->status().modified : Time(); }
 
   /// Evicts the least recently used entries until they take at most `budget`. One that is `spared`
   /// stays, and is not counted.
@@ -45,17 +53,20 @@ class Ledger {
       }
       // One that was used since the scan is younger than all that the queue still holds. Where
       // readers outrun scan after scan, the put must still end.
-      const bool unused = file->inode == oldest->inode && file->used == oldest->used;
+      const Time used = folder_.with_use_mark(*file, now_).used;
+      const bool unused = file->inode == oldest->inode && used == oldest->used;
       if ((!spared || file->id != spared->id) && (unused || scans_ > 2)) remove(*file);
     }
   }
 
   /// Puts the staged file in the entry's place, after making room for it within `limit`.
-  void commit(StagedFile& staged, const EntryId& id, std::uint64_t charge, std::uint64_t limit) {
+  void commit(StagedFile& staged, const Key& key, std::uint64_t charge, std::uint64_t limit) {
+    const EntryId id = id_of(key);
     const std::optional<EntryFile> replaced = folder_.find(id);
     evict_to(limit - charge, replaced);
     invalidate();
     staged.commit(folder_.entry(id));
+    if (!replaced) added_.push_back(SubjectIndex::row_of(key));
     state_.total += charge - std::min(replaced ? replaced->charge : 0, state_.total);
   }
 
@@ -68,7 +79,9 @@ class Ledger {
   /// Vouches for the changes. Without this call, the next holder counts again.
   void settle() {
     if (valid_) return;
-    state_.folder_changed = folder_changed();
+    const Time changed = folder_changed();
+    update_subjects(changed);
+    state_.folder_changed = changed.time_since_epoch();
     lock_.file().write_at(0, seal(magic, encode(state_)));
     // If the ledger was deleted under us, its successor may have counted without our changes.
     if (lock_.file().status().links == 0) remove_file(folder_.ledger());
@@ -110,10 +123,10 @@ class Ledger {
   void recount() {
     invalidate();
     ++scans_;
-    sweep_staged_files(folder_.path());
+    folder_.sweep();
     state_ = {};
     OutArchive queue;
-    for (const EntryFile& file : folder_.scan()) {
+    for (const EntryFile& file : folder_.scan(now_)) {
       state_.total += file.charge;
       ++state_.queue_size;
       queue << file.id.bytes << file.inode << file.used.time_since_epoch();
@@ -132,15 +145,23 @@ class Ledger {
     return file;
   }
 
-  /// Tells of entries that came or went behind the ledger's back.
-  std::chrono::nanoseconds folder_changed() const {
-    return (entries_ ? entries_->status().modified : Time()).time_since_epoch();
+  /// A failure only leaves the index out of date, which its readers notice.
+  void update_subjects(Time changed) const try {
+    const SubjectIndex index(folder_);
+    was_empty_ ? index.replace(added_, changed)
+               : index.follow(found_at_, changed, added_, state_.total / charge_for(1));
+  } catch (const Error& error) {
+    log(LogLevel::debug, "{}", error.what());
   }
 
   TypeFolder folder_;
+  Time now_;
   LockFile lock_;
   std::optional<File> entries_;
   State state_;
+  Time found_at_;
+  bool was_empty_ = false;
+  std::vector<SubjectIndex::Row> added_;
   bool valid_ = true;
   int scans_ = 0;
 };

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include <preheat/core/artifact.hpp>
@@ -46,6 +47,13 @@ class Store {
 
   /// The entries of a type, in no order.
   virtual std::vector<EntryInfo> list(ArtifactType type) = 0;
+
+  /// As `list`, for the keys of one subject. Override it if the store can find them by itself.
+  virtual std::vector<EntryInfo> list_subject(ArtifactType type, std::string_view subject) {
+    std::vector<EntryInfo> entries = list(type);
+    std::erase_if(entries, [&](const EntryInfo& entry) { return entry.key.subject() != subject; });
+    return entries;
+  }
 
   /// As `get`, but the entry does not count as used.
   virtual std::optional<Entry> peek(ArtifactType type, const Key& key) { return get(type, key); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <exception>
 #include <memory>
 #include <optional>
@@ -37,7 +38,8 @@ class Tiers {
   }
   void mount(std::shared_ptr<Store> bundle) { bundles_.add(std::move(bundle)); }
   void set_remote(std::shared_ptr<Store> store) {
-    remotes_.add(std::move(store), settings_, counters_);
+    remote_ = store ? &remotes_.add(std::move(store), settings_, counters_) : nullptr;
+    is_remote_chosen_ = true;
   }
 
   /// The type's own store, or null.
@@ -48,13 +50,12 @@ class Tiers {
 
   /// The one that was set last, or null.
   RemoteTier* remote() {
-    RemoteTier* newest = remotes_.find([](const RemoteTier&) { return true; });
-    if (newest == nullptr && !settings_.remote.empty() && settings_.remote_mode != Mode::off) {
+    if (!is_remote_chosen_ && !settings_.remote.empty() && settings_.remote_mode != Mode::off) {
       unattached_.warn(
           "PREHEAT_REMOTE is not used, since this program does not call "
           "preheat::remote::attach");
     }
-    return newest;
+    return remote_;
   }
 
   bool reads() const { return preheat::reads(settings_.mode); }
@@ -158,11 +159,14 @@ class Tiers {
     return guard(type, tier, Step::read, [&] { return store.peek(type, key); });
   }
 
-  /// The entries of every tier on this machine, nearest tier first.
-  std::vector<EntryInfo> list(ArtifactType type) {
+  /// The entries of every tier on this machine, or those of one subject, nearest tier first.
+  std::vector<EntryInfo> list(ArtifactType type, std::optional<std::string_view> subject) {
+    if (settings_.mode == Mode::off) return {};
     std::vector<EntryInfo> all;
     const auto add = [&](Tier tier, Store& store) {
-      const auto some = guard(type, tier, Step::read, [&] { return store.list(type); });
+      const auto some = guard(type, tier, Step::read, [&] {
+        return subject ? store.list_subject(type, *subject) : store.list(type);
+      });
       all.insert(all.end(), some.begin(), some.end());
     };
     if (Store* store = local(type)) add(Tier::local, *store);
@@ -221,6 +225,8 @@ class Tiers {
   std::array<std::array<WarnOnce, 2>, 2> failed_;
   WarnOnce too_large_;
   WarnOnce unattached_;
+  std::atomic<RemoteTier*> remote_ = nullptr;
+  std::atomic<bool> is_remote_chosen_ = false;
   /// Last, since their uploads read from the other stores until they end.
   AppendOnlyList<RemoteTier> remotes_;
 };

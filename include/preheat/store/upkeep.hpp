@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <numeric>
@@ -9,6 +10,7 @@
 
 #include <preheat/core/folder.hpp>
 #include <preheat/core/progress.hpp>
+#include <preheat/store/counters.hpp>
 #include <preheat/store/disk_cache.hpp>
 
 // Looking after a disk cache. All of it is safe while others use the cache, and writes nothing, so
@@ -32,13 +34,20 @@ struct Removed {
 /// Also sweeps up what killed writers left.
 inline Removed trim(const DiskCache& cache, ArtifactType type, const TrimOptions& options) {
   const detail::TypeFolder folder = cache.folder().of(type);
-  detail::sweep_staged_files(folder.path());
-  std::vector<detail::EntryFile> doomed = folder.scan();
-  const Time oldest_kept = options.age ? cache.now() - *options.age : Time::min();
-  for (std::uint64_t kept = 0; !doomed.empty(); doomed.pop_back()) {
-    kept += doomed.back().charge;
-    if (doomed.back().used < oldest_kept || kept > options.size.value_or(kept)) break;
+  const Time now = cache.now();
+  const Time oldest_kept = options.age ? now - *options.age : Time::min();
+  std::vector<detail::EntryFile> youngest_first = folder.scan(now);
+  std::ranges::reverse(youngest_first);
+  std::vector<detail::EntryFile> doomed;
+  std::uint64_t size = 0;
+  for (const detail::EntryFile& file : youngest_first) {
+    // A time in the future cannot be the last use, which came no later than the time was set.
+    const bool is_old =
+        (detail::is_in_future(file.used, now) ? file.changed : file.used) < oldest_kept;
+    if (!is_old) size += file.charge;
+    if (is_old || size > options.size.value_or(size)) doomed.push_back(file);
   }
+  std::ranges::reverse(doomed);
 
   detail::ProgressCounter progress(options.progress, doomed.size());
   const auto charges = detail::parallel_filter_map(doomed, [&](const detail::EntryFile& file) {
@@ -46,13 +55,14 @@ inline Removed trim(const DiskCache& cache, ArtifactType type, const TrimOptions
     progress.add(1);
     return is_removed ? std::optional(file.charge) : std::nullopt;
   });
+  folder.sweep();
   return {charges.size(), std::reduce(charges.begin(), charges.end())};
 }
 
 /// Removes every entry of the type, and its counts.
 inline Removed clear(const DiskCache& cache, ArtifactType type, const Progress& progress = {}) {
   const Removed removed = trim(cache, type, {.size = 0, .progress = progress});
-  detail::remove_file(cache.folder().of(type).counters());
+  detail::Counters::clear(cache.folder().of(type));
   return removed;
 }
 
@@ -76,7 +86,7 @@ struct VerifyOptions {
 inline Verified verify(const DiskCache& cache, ArtifactType type,
                        const VerifyOptions& options = {}) {
   const detail::TypeFolder folder = cache.folder().of(type);
-  const std::vector<detail::EntryFile> files = folder.scan();
+  const std::vector<detail::EntryFile> files = folder.scan(cache.now());
   detail::ProgressCounter progress(options.progress, files.size());
 
   const auto check = [&](const detail::EntryFile& found) -> std::optional<Damage> {
@@ -99,7 +109,7 @@ inline Verified verify(const DiskCache& cache, ArtifactType type,
   try {
     if (!options.remove_damaged) return verified;
     for (const Damage& damage : verified.damaged) detail::remove_file(damage.path);
-    detail::sweep_staged_files(folder.path());
+    folder.sweep();
   } catch (const Error& error) {
     detail::warn("{}", error.what());
   }
