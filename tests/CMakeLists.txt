@@ -11,9 +11,10 @@ function(preheat_add_unit_tests name)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=2027" TIMEOUT 900)
 endfunction()
 
-# Runs the folder's test_*.py files, which find the built programs through PREHEAT_BUILD_DIR.
+# Runs the folder's test_*.py files, with any further arguments for pytest. They find the built
+# programs through PREHEAT_BUILD_DIR.
 function(preheat_add_command_tests name)
-  add_test(NAME ${name} COMMAND ${PYTEST} -q ${CMAKE_CURRENT_SOURCE_DIR})
+  add_test(NAME ${name} COMMAND ${PYTEST} -q ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN})
   set_tests_properties(${name} PROPERTIES
     ENVIRONMENT "PREHEAT_BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1"
     TIMEOUT 900)
