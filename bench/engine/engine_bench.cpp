@@ -5,19 +5,11 @@
 #include <preheat/engine/engine_cache.hpp>
 
 #include "support/compare.hpp"
+#include "support/memory.hpp"
 #include "support/scratch.hpp"
 
 namespace preheat::bench {
 namespace {
-
-/// A figure of /proc/self/status, in bytes.
-double memory(const std::string& name) {
-  std::ifstream status("/proc/self/status");
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with(name + ':')) return 1024 * std::stod(line.substr(name.size() + 1));
-  }
-  throw std::runtime_error("the kernel does not report " + name);
-}
 
 /// Has the kernel count the peak from here on, and returns the memory in use.
 double restart_peak() {

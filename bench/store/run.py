@@ -1,5 +1,6 @@
 """The disk cache through ArtifactManager, beside bare file calls and the Python caches."""
 
+import os
 from pathlib import Path
 
 from report import counters, output_of, peer, report
@@ -22,6 +23,7 @@ ROWS: list[tuple[str, str, str, float | None]] = [
     ("full_put_alone/10000", "put, full cache of 10,000", "bare unlink and write", None),
     ("full_put/100000", "put, full cache of 100,000", "the same with 1,000", 1.5),
     ("start/100000", "start and one hit, 100,000 entries", "the same with 10", 1.5),
+    ("explain/60000", "explain a subject of 10, among 60,000 entries", "among 600", 2),
 ]
 
 
@@ -37,13 +39,18 @@ def beside_best(work: str, ours: float, peers: list[str], *arguments: object) ->
 
 
 def main() -> None:
-    runs = counters("store_bench")
+    runs = counters("store_bench", "-server_memory")
     for name, work, beside, target in ROWS:
         report(work, beside, runs[name]["ours"], runs[name]["beside"], at_most=target)
 
     threads = runs["second_thread"]
     work = "hits: time on two threads over one"
     report(work, BARE_HIT, threads["ours"], threads["beside"], unit="", at_most=1 / 0.85)
+
+    on_tmpfs = {**os.environ, "TMPDIR": "/dev/shm"}
+    peaks = counters("store_bench", "server_memory", env=on_tmpfs)["server_memory/2000000"]
+    work = "peak memory after 2 million keys, under a bound of 20 MB"
+    report(work, "after 200,000", peaks["ours"], peaks["beside"], unit="B", at_most=1.2)
 
     for size in 1, 32:
         ours = runs[f"hit/1000/{size * 1024}"]["ours"]

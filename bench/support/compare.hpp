@@ -24,7 +24,7 @@ inline double median(std::vector<double> values) {
 /// Runs both sides in turn, once for each iteration, so that a machine's moods reach them alike.
 /// Each returns the seconds that it measured. Reports the medians as `ours` and `beside`.
 template <class Ours, class Beside>
-void compare(benchmark::State& state, Ours ours, Beside beside) {
+void compare(benchmark::State& state, const Ours& ours, const Beside& beside) {
   std::vector<double> our_times;
   std::vector<double> other_times;
   while (state.KeepRunning()) {
