@@ -1,11 +1,9 @@
 // What the hook asks of the command. These are not for users, and change with the hook.
 
-#include <unistd.h>
-
 #include <preheat/detail/interop/ninja.hpp>
 #include <preheat/detail/interop/tree_checksum.hpp>
 #include <preheat/detail/run/account.hpp>
-#include <preheat/detail/run/run.hpp>
+#include <preheat/detail/run/chosen_folders.hpp>
 
 #include "command.hpp"
 
@@ -30,8 +28,6 @@ void define_hook_folder(Command command) {
 void define_hook_settle(Command command) {
   const auto& run = command.required("RUN", "The run's folder");
   command.action([&] {
-    // The hook passes stdout on to the program's stderr, and takes stderr for a failure's cause.
-    dup2(STDOUT_FILENO, STDERR_FILENO);
     detail::settle(plan_in(run), {});
     return success;
   });

@@ -15,6 +15,7 @@
 
 #include "bundle_options.hpp"
 #include "command.hpp"
+#include "files.hpp"
 #include "output.hpp"
 #include "stopping.hpp"
 
@@ -127,10 +128,15 @@ class WarmRun {
     }
     if (!account && request_.hit_is_required)
       say("cannot tell whether the command compiled anything");
-    if (request_.report)
-      write_file(*request_.report, account ? account->report() : detail::Account::unknown_report());
+    if (request_.report) write_report(account);
     if (publisher_) update(result);
     return !account || account->compiled() > 0;
+  }
+
+  void write_report(const std::optional<detail::Account>& account) const try {
+    write_output(*request_.report, account ? account->report() : detail::Account::unknown_report());
+  } catch (const Error& error) {
+    say(error.what());
   }
 
   void update(const detail::ProcessResult& result) {
@@ -192,7 +198,8 @@ void define_run(Command& command) {
     if ((update || required) && !bundle)
       throw Error(ErrorCode::invalid_argument, "give the --bundle to update");
     for (const std::string& variable : caches) detail::tool_of_variable(variable);
-    if (report) const detail::OutputFile trial(*report);
+    if (report && !is_stdout(*report) && !detail::exists(*report))
+      const detail::OutputFile trial(*report);
     detail::survive_failed_writes();
     const auto save = update || required ? std::optional(flags.options("Updating")) : std::nullopt;
     return WarmRun({words, bundle, caches, config, save, required, hit, report}).run();

@@ -83,6 +83,16 @@ std::vector<std::filesystem::path> parse_key_files(std::string_view name, std::s
               detail::quote(text));
 }
 
+/// Blank quotes, which an unset `"$KEYS"` leaves in a file of variables, are a slip too.
+void decide_trust(Settings& settings, const Config& config) {
+  constexpr const char* name = "PREHEAT_TRUST";
+  if (config.trust) {
+    settings.trust = *config.trust;
+  } else if (detail::environment(name)) {
+    settings.trust = parse_key_files(name, detail::setting(name).value_or(""));
+  }
+}
+
 Mode parse_mode(std::string_view name, std::string_view text) {
   const auto is_one_of = [word = detail::lower_case(text)](std::vector<std::string_view> words) {
     return std::ranges::count(words, word) != 0;
@@ -142,7 +152,7 @@ Settings Settings::from(const Config& config) {
   decide(settings.mode, config.mode, "PREHEAT_MODE", parse_mode);
   decide(settings.compile_wait, config.compile_wait, "PREHEAT_COMPILE_WAIT", parse_duration);
   decide(settings.bundles, config.bundles, "PREHEAT_BUNDLES", parse_paths);
-  decide(settings.trust, config.trust, "PREHEAT_TRUST", parse_key_files);
+  decide_trust(settings, config);
   decide(settings.remote, config.remote, "PREHEAT_REMOTE", parse_text);
   decide(settings.remote_mode, config.remote_mode, "PREHEAT_REMOTE_MODE", parse_mode);
   decide(settings.upload_wait, config.upload_wait, "PREHEAT_UPLOAD_WAIT", parse_duration);
@@ -159,7 +169,7 @@ Settings Settings::from(const Config& config) {
 Settings Settings::without_cache(const Config& config) {
   Settings settings{.mode = Mode::off};
   try {
-    decide(settings.trust, config.trust, "PREHEAT_TRUST", parse_key_files);
+    decide_trust(settings, config);
   } catch (const Error&) {
     // A list that is not empty demands a signature, and this file has no key to check one with.
     settings.trust = {"/dev/null"};

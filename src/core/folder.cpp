@@ -102,7 +102,8 @@ void make_folders(const std::string& path, std::uint32_t permissions) {
 
 void make_closed_folder(const std::string& path) {
   const std::string parent = parent_of(path);
-  if (!exists(parent) && parent != path) make_closed_folder(parent);
+  // Other things may come to lie beside it.
+  if (!exists(parent)) make_folders(parent, S_IRWXU | S_IRWXG | S_IROTH | S_IXOTH);
   const auto around = status_of(parent, Links::follow);
   make_folders(path, around && is_shared_on_purpose(*around) ? S_IRWXU | S_IRWXG : S_IRWXU);
 }

@@ -12,7 +12,7 @@
 namespace preheat::detail {
 namespace {
 
-using Dependencies = std::map<std::string, std::vector<std::string>>;
+using NinjaInputsByOutput = std::map<std::string, std::vector<std::string>>;
 
 std::string absolute_in(const std::string& folder, std::string_view path) {
   return std::filesystem::absolute(folder) / path;
@@ -20,7 +20,7 @@ std::string absolute_in(const std::string& folder, std::string_view path) {
 
 /// Each output's sources and headers, from version 4 of `.ninja_deps`. After a header of 16 bytes,
 /// each record starts with its size, whose top bit marks a list of numbers of earlier paths.
-Dependencies read_dependencies(const std::string& folder) {
+NinjaInputsByOutput read_dependencies(const std::string& folder) {
   constexpr std::string_view header("# ninjadeps\n\4\0\0\0", 16);
   const auto file = File::open_if_present(join_path(folder, ".ninja_deps"), File::Access::read);
   const Bytes log = file ? file->contents() : Bytes();
@@ -32,7 +32,7 @@ Dependencies read_dependencies(const std::string& folder) {
   };
 
   std::vector<std::string> paths;
-  Dependencies dependencies;
+  NinjaInputsByOutput dependencies;
   for (std::string_view rest = log.view().substr(header.size()); rest.size() > 4;) {
     const std::uint32_t head = number_at(rest, 0);
     const std::string_view record = rest.substr(4, head & 0x7fff'ffff);
@@ -112,19 +112,27 @@ std::string record_path(const NinjaBuild& build) {
   return join_path(build.folder, "preheat.inputs");
 }
 
+/// A path in a macro, or one to search at run time, becomes part of the output, and so stays.
 Checksum commands_of(const NinjaBuild& build, const NinjaRoots& roots) {
-  return checksum_of(
-      roots.hide(std::string(read_file(join_path(build.folder, "build.ninja")).view())));
+  std::vector<std::string> words =
+      split_list(read_file(join_path(build.folder, "build.ninja")).view(), ' ');
+  for (std::size_t i = 1; i < words.size(); ++i) {
+    const bool is_path =
+        words[i].starts_with('/') || words[i].starts_with("-I") || words[i].starts_with("-L");
+    if (is_path && words[i - 1].find("rpath") == std::string::npos) words[i] = roots.hide(words[i]);
+  }
+  return checksum_of(encode(words));
 }
 
-/// What the commands name by an absolute path: sources with no list of headers, and libraries.
+/// What the commands name by an absolute path: compilers, libraries, and sources with no list of
+/// headers.
 std::set<std::string> files_named_in_build(const std::string& folder) {
   std::set<std::string> paths;
   for (const std::string& line :
        split_list(read_file(join_path(folder, "build.ninja")).view(), '\n')) {
     for (const std::string& word : split_list(replace_everywhere(line, "$ ", "\t"), ' ')) {
       const std::string path = replace_everywhere(word, "\t", " ");
-      if (line.starts_with("cxx") || line.starts_with("nvcc") || !path.starts_with('/')) continue;
+      if (!path.starts_with('/')) continue;
       if (std::error_code unknown; std::filesystem::is_regular_file(path, unknown))
         paths.insert(path);
     }
@@ -184,7 +192,7 @@ bool NinjaBuild::check() const {
 
   // Ninja builds again whatever its log does not name. With the log, it sees to changed commands.
   remove_file(record_path(*this));
-  const Dependencies dependencies = read_dependencies(folder);
+  const NinjaInputsByOutput dependencies = read_dependencies(folder);
   const auto is_same = [&](const std::string& path) { return same.contains(path); };
   bool is_explained = false;
   for (const auto& [output, inputs] : dependencies) {

@@ -105,6 +105,13 @@ FileTally pack(const std::filesystem::path& folder, const std::filesystem::path&
          format_count(left_out.size()), folder.string(), quote(left_out.front()));
   }
 
+  const auto replaced = status_of(bundle, Links::follow);
+  if (contents.units.empty() && replaced && replaced->size > 0 && !options.save.force) {
+    throw Error(
+        ErrorCode::not_found,
+        "{} is left as it is: {} has nothing to pack; force it to replace the bundle all the same",
+        bundle.string(), folder.string());
+  }
   OutputFile output(bundle);
   write_contents(output.file(), contents, options.save);
   output.commit();

@@ -95,9 +95,7 @@ void count_new_work(const Plan& plan, const WorkByTool& work, WorkByTool& counte
   Counters counters(CacheFolder{plan.counts_folder, plan.counts_folder_is_private}, true);
   for (const auto& [tool, now] : work) {
     ToolWork& before = counted[tool];
-    std::string type = tool;
-    std::ranges::transform(type, type.begin(), [](unsigned char c) { return std::tolower(c); });
-    counters.add(ArtifactType(type), Tier::local,
+    counters.add(ArtifactType(lower_case(tool)), Tier::local,
                  {.hits = beyond(now.reused, before.reused),
                   .misses = beyond(now.compiled(), before.compiled()),
                   .time_saved = std::max(now.time_saved - before.time_saved, {})});
@@ -109,7 +107,8 @@ void say_new_work(const Plan& plan, const Journal& journal, const Account& accou
                   Settled& settled) {
   for (const auto& [tool, trouble] : journal.troubles) {
     if (!settled.troubles_said.insert(tool).second) continue;
-    warn("nothing of {}'s is served or saved: {}", tool, trouble);
+    const bool is_cold = tool_named(tool).hook == Hook::completes_keys;
+    warn("nothing of {}'s is {}saved: {}", tool, is_cold ? "served or " : "", trouble);
   }
   std::vector<std::string> phrases;
   for (const auto& [tool, now] : account.tools) {
@@ -168,6 +167,9 @@ std::string Account::unknown_report() {
 Account settle(const Plan& plan, const SettleOptions& options) {
   const File held = lock_folder(plan.run_folder);
   Journal journal = Journal::read(plan.run_folder);
+  // A tool that the hook only watches is served and saved without it.
+  std::erase_if(journal.troubles,
+                [](const auto& of) { return tool_named(of.first).hook < Hook::vouches; });
   Account account{.tools = reported_work(plan, journal), .facts = journal.facts};
   add_unreported_work(plan, journal, options.search, account.tools);
   if (account.compiled() > 0) account.cause = likely_cause(plan, journal, account.tools);

@@ -63,7 +63,7 @@ bool may_be_saved_unreported(const ToolFolder& folder, const Unit& unit,
   const Tool& tool = *folder.tool;
   if (tool.hook >= Hook::vouches && !matches_any(tool.measurements, unit.files.front().path))
     return false;
-  return !folder.is_chosen || tool.hook == Hook::none || unit.modified() >= since;
+  return !folder.is_chosen || unit.modified() >= since;
 }
 
 std::vector<FoundUnit> units_to_offer(const Plan& plan, const ToolFolder& folder,

@@ -4,6 +4,7 @@
 
 #include <preheat/core/log.hpp>
 #include <preheat/detail/run/account.hpp>
+#include <preheat/detail/run/chosen_folders.hpp>
 #include <preheat/detail/run/run.hpp>
 
 namespace preheat::detail {
@@ -11,7 +12,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* run_variable = "PREHEAT_RUN";
 constexpr std::uint64_t default_workspace_limit = std::uint64_t{20} << 30;
 
 /// Trusted keys are part of it, so that nothing unpacked under less trust is served under more.
@@ -65,21 +65,6 @@ bool fill_chosen_folder(const Plan& plan, const ToolFolder& folder, Source& sour
   if (blames_bundle(error)) throw;
   Journal::add_cause(plan.run_folder, folder.tool->name, error.what());
   return false;
-}
-
-void note_folder(const Plan& plan, const ToolFolder& folder, const HostClass& host_class) {
-  Journal::add_folder(plan.run_folder, {folder.tool->name, folder.path, host_class.variables});
-  if (folder.tool->hook != Hook::completes_keys || folder.was_ever_filled()) return;
-  const auto is_tools = [&](const std::string& name) {
-    return folder.tool->shows_sign((name + "/").c_str());
-  };
-  if (std::ranges::none_of(list_folder(folder.path), is_tools) ||
-      exists(join_path(folder.path, "preheat")))
-    return;
-  Journal::add_cause(plan.run_folder, folder.tool->name,
-                     fmt::format("the entries in {} were made without preheat's hook and cannot be "
-                                 "vouched for, so they compile once more",
-                                 folder.path));
 }
 
 }  // namespace
@@ -158,6 +143,7 @@ Offer Run::start_in(const Place& place, Source& source, const std::string& id,
   plan_.root = plan_.refreshes ? join_path(plan_.run_folder, "fresh") : workspace_->folder();
   plan_.workspace_id = id;
   plan_.started = workspace_->started();
+  environment_.clear();
   Offer offer = fill_folders(source, progress);
 
   const auto needs_hook = [](const std::string& tool) {
@@ -166,7 +152,7 @@ Offer Run::start_in(const Place& place, Source& source, const std::string& id,
   const Start start = start_of(options_.command);
   must_stay_ = options_.stays || plan_.refreshes || start == Start::without_hook ||
                (start == Start::unknown && std::ranges::any_of(offer.tools, needs_hook));
-  lead_command_here(place);
+  add_hook(place);
   plan_.write();
   return offer;
 }
@@ -182,9 +168,13 @@ Offer Run::fill_folders(Source& source, const Progress& progress) {
   bool was_filled = false;
   for (const std::string& name : plan_.tools) {
     const Tool& tool = tool_named(name);
-    const auto chosen = plan_.refreshes ? std::nullopt : chosen_folder(tool);
-    const ToolFolder folder = chosen ? plan_.folder_at(tool, *chosen) : plan_.own_folder(tool);
-    if (chosen) note_folder(plan_, folder, plan_.host_class);
+    const auto chosen = plan_.refreshes ? std::nullopt : folder_in_variables(tool);
+    if (chosen && chosen->find("://") != std::string::npos) continue;
+    const ToolFolder folder =
+        chosen ? take_on_folder(plan_, tool, *chosen, plan_.host_class) : plan_.own_folder(tool);
+    point_at(folder, chosen);
+    // The hook fills such a folder if it is there to keep the tool from a wrong hit.
+    if (chosen && tool.hook == Hook::completes_keys) continue;
     if (!offer->tools.contains(name) && (chosen || !folder.was_ever_filled())) continue;
     was_filled |= chosen ? fill_chosen_folder(plan_, folder, source, progress)
                          : folder.fill(source, progress);
@@ -198,41 +188,32 @@ Offer Run::fill_folders(Source& source, const Progress& progress) {
   return *offer;
 }
 
-/// What an outer `run` has set is nobody's choice.
-std::optional<std::string> Run::chosen_folder(const Tool& tool) const {
-  const auto value = detail::environment(tool.variable.c_str());
-  const auto outer = detail::environment(run_variable);
-  if (!value || (outer && value->starts_with(parent_of(parent_of(*outer)) + "/")))
-    return std::nullopt;
-  std::error_code no_current_folder;
-  const bool is_url = value->find("://") != std::string::npos;
-  return is_url ? *value
-                : (fs::absolute(*value, no_current_folder) / "")
-                      .lexically_normal()
-                      .parent_path()
-                      .string();
+void Run::point_at(const ToolFolder& folder, const std::optional<std::string>& chosen) {
+  const Tool& tool = *folder.tool;
+  if (tool.variable.empty()) return;
+  const auto set_unless_set = [&](const std::string& variable, const std::string& value) {
+    if (!detail::environment(variable.c_str())) environment_[variable] = value;
+  };
+  for (const auto& [variable, value] : tool.settings) set_unless_set(variable, value);
+  if (chosen) {
+    if (folder.path != *chosen) environment_[tool.variable] = folder.path;
+    set_unless_set(tool.variable, folder.path);
+    return;
+  }
+  const std::string path =
+      tool.hook == Hook::completes_keys ? plan_.unhooked_folder(tool) : folder.path;
+  make_folders(path);
+  environment_[tool.variable] = path;
+  for (const auto& [variable, rest] : tool.subfolders) set_unless_set(variable, path + rest);
+  for (const auto& [variable, value] : tool.moving_settings) set_unless_set(variable, value);
 }
 
-void Run::lead_command_here(const Place& place) {
-  environment_ = {{run_variable, plan_.run_folder}};
+void Run::add_hook(const Place& place) {
+  environment_[run_variable] = plan_.run_folder;
   std::vector<std::string> packages;
-  for (const std::string& name : plan_.tools) {
-    const Tool& tool = tool_named(name);
-    if (!tool.package.empty())
-      packages.push_back(fmt::format("{}:{}:{}", tool.package, name, tool.variable));
-    if (tool.variable.empty()) continue;
-    for (const auto& [variable, value] : tool.settings) {
-      if (!detail::environment(variable.c_str())) environment_[variable] = value;
-    }
-    if (!plan_.refreshes && chosen_folder(tool)) continue;
-    const bool needs_hook = tool.hook == Hook::completes_keys;
-    const std::string folder =
-        needs_hook ? plan_.unhooked_folder(tool) : plan_.own_folder(tool).path;
-    make_folders(folder);
-    environment_[tool.variable] = folder;
-    for (const auto& [variable, suffix] : tool.subfolders) {
-      if (!detail::environment(variable.c_str())) environment_[variable] = folder + suffix;
-    }
+  for (const Tool& tool : known_tools()) {
+    if (tool.package.empty()) continue;
+    packages.push_back(fmt::format("{}:{}:{}", tool.package, tool.name, tool.variable));
   }
   environment_["PREHEAT_RUN_TOOLS"] = fmt::format("{}", fmt::join(packages, " "));
 
@@ -252,27 +233,9 @@ void Run::discard_refreshed() const {
     std::set<std::string> fresh;
     for (const Unit& unit : find_units(tool, plan_.own_folder(tool).path)) fresh.insert(unit.name);
     plan_.folder_at(tool, join_path(plan_.workspace(), name)).discard(fresh);
-    if (const auto chosen = chosen_folder(tool)) plan_.folder_at(tool, *chosen).discard(fresh);
+    if (const auto chosen = folder_in_variables(tool))
+      plan_.folder_at(tool, *chosen).discard(fresh);
   }
-}
-
-std::string adopt_folder(const Plan& plan, const Tool& tool, const std::string& path) {
-  const bool is_bound = tool.reach == Reach::same_class;
-  const HostClass here = is_bound ? HostClass::current() : plan.host_class;
-  ToolFolder folder = plan.folder_at(tool, path);
-  if (path == plan.own_folder(tool).path) {
-    if (here == plan.host_class) return path;
-    folder.path = fmt::format("{}-{}", path, here.id());
-  }
-  note_folder(plan, folder, here);
-  if (plan.source.empty()) return folder.path;
-  try {
-    Source source(plan.source, Trust::in_keys(plan.trusted), here);
-    folder.fill(source);
-  } catch (const Error& error) {
-    Journal::add_cause(plan.run_folder, tool.name, error.what());
-  }
-  return folder.path;
 }
 
 }  // namespace preheat::detail

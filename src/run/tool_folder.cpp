@@ -7,6 +7,7 @@
 #include <preheat/detail/core/record_file.hpp>
 #include <preheat/detail/interop/staging.hpp>
 #include <preheat/detail/run/tool_folder.hpp>
+#include <preheat/detail/run/workspace.hpp>
 
 namespace preheat::detail {
 namespace {
@@ -71,31 +72,44 @@ class Filling {
 
   ServedUnits run(const File& held, Source& source, const Progress& progress) && {
     const auto is_dropped = [&](const auto& unit) { return !wanted_.contains(unit.first); };
+    if (placements_.empty() && std::ranges::none_of(served_, is_dropped)) return std::move(served_);
+
+    const std::vector<Unit> present = find_units(*folder_.tool, folder_.path);
+    if (folder_.is_chosen) spare_users_units(present);
     std::optional<Staging> staging;
     if (!placements_.empty()) {
       require_room(held, placements_);
       staging.emplace(held, *source.contents().bundle, placements_, progress);
     }
-    if (staging || std::ranges::any_of(served_, is_dropped)) remove_outdated();
+    remove_outdated(present);
     std::erase_if(served_, is_dropped);
     if (staging) commit(*staging);
     return std::move(served_);
   }
 
  private:
-  void remove_outdated() const {
+  void spare_users_units(const std::vector<Unit>& present) {
+    std::erase_if(placements_, [&](const Placement& placement) {
+      const std::string& name = placement.unit->name;
+      return !served_.contains(name) && std::ranges::binary_search(present, name, {}, &Unit::name);
+    });
+  }
+
+  void remove_outdated(const std::vector<Unit>& present) const {
     std::set<std::string_view> replaced;
     for (const Placement& placement : placements_) replaced.insert(placement.unit->name);
-    for (const Unit& unit : find_units(*folder_.tool, folder_.path)) {
-      if (replaced.contains(unit.name)) {
-        remove_unit(*folder_.tool, folder_.path, unit, paths_of(*wanted_.at(unit.name)));
-        continue;
-      }
-      // One that has changed here since it was served is this machine's own work.
+    // The bundle may have lost a live run's units by being copied over.
+    const bool spares_own_work = !folder_.is_chosen && live_runs_in(parent_of(folder_.path)) > 1;
+    for (const Unit& unit : present) {
       const auto before = served_.find(unit.name);
-      const bool is_as_served = before != served_.end() && before->second.files == unit.files;
-      if (is_as_served && !wanted_.contains(unit.name) && !folder_.is_chosen) {
-        remove_unit(*folder_.tool, folder_.path, unit);
+      if (replaced.contains(unit.name)) {
+        const Unit outdated = folder_.is_chosen ? Unit{unit.name, before->second.files} : unit;
+        remove_unit(*folder_.tool, folder_.path, outdated, paths_of(*wanted_.at(unit.name)));
+      } else if (before != served_.end() && !wanted_.contains(unit.name) && !folder_.is_chosen) {
+        // One that has changed since it was served is this machine's own work.
+        const bool stays =
+            before->second.files != unit.files || (spares_own_work && before->second.was_made_here);
+        if (!stays) remove_unit(*folder_.tool, folder_.path, unit);
       }
     }
   }

@@ -79,8 +79,7 @@ bool is_idle(const std::string& workspace) {
       name.find('-') != std::string_view::npos && !name.ends_with(machine_id());
   if (is_another_hosts && std::chrono::system_clock::now() - last_use_of(workspace) < 30 * 24h)
     return false;
-  return std::ranges::all_of(runs_in(workspace),
-                             [](const std::string& run) { return has_ended(run, 0s); });
+  return live_runs_in(workspace) == 0;
 }
 
 bool evict_if_idle(const std::string& workspace) {
@@ -176,6 +175,11 @@ bool has_ended(const std::string& run_folder, std::chrono::seconds ago) {
   const std::string path = join_path(run_folder, "hold");
   // NFS locks only what is open for writing.
   return !exists(path) || try_flock(File::open(path, File::Access::update), Sharing::alone);
+}
+
+std::size_t live_runs_in(const std::string& workspace) {
+  return std::ranges::count_if(runs_in(workspace),
+                               [](const std::string& run) { return !has_ended(run, 0s); });
 }
 
 std::vector<std::string> all_workspaces(const Settings& settings) {

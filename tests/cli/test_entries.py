@@ -20,6 +20,17 @@ def wait_for(path):
         time.sleep(0.005)
 
 
+def test_get_ends_with_its_command_though_a_daemon_keeps_stdout_open(preheat, tmp_path):
+    os.mkfifo(tmp_path / "stop")
+    command = "sh", "-c", "read line < stop 2> /dev/null & echo code"
+    try:
+        assert (
+            preheat("get", "pgo", "k", "--", *command, stderr=None, timeout=30).stdout == "code\n"
+        )
+    finally:
+        (tmp_path / "stop").write_text("\n")
+
+
 def test_help_version_and_bad_usage(preheat):
     assert preheat("--version").stdout.startswith("preheat 0.")
     assert "Examples:" in preheat("--help").stdout

@@ -82,7 +82,8 @@ TEST(Config, AMalformedVariableIsNamed) {
        std::vector<std::pair<const char*, std::string>>{{"PREHEAT_MODE", "readnly"},
                                                         {"PREHEAT_DIR", "$HOME/cache"},
                                                         {"PREHEAT_DIR", "~someone/cache"},
-                                                        {"PREHEAT_TRUST", ":"}}) {
+                                                        {"PREHEAT_TRUST", ":"},
+                                                        {"PREHEAT_TRUST", "\"\""}}) {
     const ScopedVariable variable(name, text);
     EXPECT_THAT([] { Settings::from({}); },
                 fails_with(ErrorCode::invalid_argument, fmt::format("{}=\"{}\"", name, text)));

@@ -85,7 +85,12 @@ void serialize(Archive& archive, TextWithFreeFunction& value, unsigned /*version
   archive & value.text & value.version;
 }
 
-RC_GTEST_PROP(Key, AnyContiguousRangeOfBytesHashesAsItsString, (const std::string& start)) {
+struct TypedBuffer : std::vector<char> {
+  int element_type = 0;
+};
+static_assert(!detail::ForeignBytes<TypedBuffer>, "its type would be left out of keys");
+
+RC_GTEST_PROP(Key, AnyViewOfBytesHashesAsItsString, (const std::string& start)) {
   const std::string bytes = start + '\0' + "after a NUL";
   RC_ASSERT(key_with(ForeignText{bytes}) == key_with(bytes));
   RC_ASSERT(key_with(FinalForeignText{{bytes}}) == key_with(bytes));

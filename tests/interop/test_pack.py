@@ -112,6 +112,14 @@ def test_a_ninja_folder_keeps_its_times_and_is_left_out_once_an_input_differs(pr
     assert "a.h has changed" in unpack("cache") and not (tmp_path / "cache/op").exists()
 
 
+def test_an_empty_folder_replaces_a_bundle_only_by_force(preheat, tmp_path):
+    carry(preheat, {"a": b"1"})
+    (tmp_path / "in/a").unlink()
+    preheat("pack", "in", "-o", "b", status=2)
+    assert "1 file" in preheat("unpack", "b", "-o", "out").stdout
+    assert "0 files" in preheat("pack", "in", "-o", "b", "--force").stdout
+
+
 def test_a_file_past_the_limit_is_refused_before_any_is_read(preheat, tmp_path):
     fill(tmp_path / "in", {"huge": b""})
     os.truncate(tmp_path / "in/huge", (64 << 30) + 1)

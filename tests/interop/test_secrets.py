@@ -9,6 +9,11 @@ SECRETS = [
     ("TORCH_MIRRORS", "http://a/x https://u:made@up3@b/x", "made@up3"),
     ("TORCH_REPO", "https://madeup0123456789madeup@git/x.git", "madeup0123456789madeup"),
     ("TRITON_STORE", "https://blobs/c?sv=1&sig=made-up-4&se=2", "made-up-4"),
+    ("TORCH_SLASH_FIRST", "redis://ci:/Made-up-6@db", "/Made-up-6"),
+    ("TORCH_DIGITS_FIRST", "redis://ci:123/Made-up-7@db", "123/Made-up-7"),
+    ("TORCH_NO_NAME", "redis://Made-up-8@db", "Made-up-8"),
+    ("TORCH_POSTGRES", "host=db password=Made-up-9 port=1", "Made-up-9"),
+    ("TORCH_ODBC", "Server=db;Pwd=Made-up-10;", "Made-up-10"),
     *(
         (name, "made-up-5", "made-up-5")
         for name in (
@@ -22,6 +27,10 @@ SECRETS = [
             "TORCH_LICENSE_KEY",
             "TORCH_CREDENTIALS",
             "TORCH_HUB_AUTH",
+            "TORCH_AUTH_HEADER",
+            "TORCH_SLACK_WEBHOOK_URL",
+            "TORCH_ENCRYPTION_KEY_B64",
+            "TORCH_DBPASS",
         )
     ),
 ]
@@ -33,6 +42,8 @@ SETTINGS = {
     "TORCH_COMPILE_CACHE_KEY_TAG": "nightly",
     "TORCHINDUCTOR_POST_GRAD_CUSTOM_PASS": "my.passes.fuse",
     "TORCH_COMPILE_STICKY_PGO_KEY": "my-model",
+    "OUTPUT_KEY": "output",
+    "AUTH": "default",
     "TORCH_BYPASS": "everything",
     "TORCH_USE_AUTH": "OFF",
     "SSH_AUTH_SOCK": "/run/agent",

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import subprocess
 
 import pytest
 import unit_tests
@@ -45,6 +46,14 @@ def test_the_least_recently_used_make_room(preheat, volume, size, count):
         preheat("get", "inductor", 0, text=False)
     kept = keys(preheat)
     assert {"0", *map(str, range(count - 4, count))} <= kept and "1" not in kept
+
+
+def test_entries_whose_eviction_would_gain_no_room_stay(preheat, volume):
+    for number in range(6):
+        put(preheat, "inductor", number, MB)
+    subprocess.run(["cp", "-al", volume / "cache", volume / "snapshot"], check=True)
+    put(preheat, "inductor", "large", 4 * MB, status=1)
+    assert len(keys(preheat)) == 6
 
 
 def test_the_largest_type_makes_room_even_with_no_byte_left(preheat, volume):

@@ -124,6 +124,25 @@ def test_a_folder_that_the_program_picks_is_filled_and_collected(run):
     assert (run.folder / "there/A/k.cubin").exists()
 
 
+def test_the_folders_that_ranks_pick_inside_the_workspace_are_no_copies(run, preheat):
+    def rank(number):
+        folder = f"os.environ['VLLM_CACHE_ROOT'] + '/rank_{number}/triton_cache'"
+        return f"import os; os.environ['TRITON_CACHE_DIR'] = {folder}; {kernels('A')}"
+
+    run.python(rank(0), "--require-update", env=run.elsewhere())
+    for number in 1, 2:
+        run.python(rank(number), "--require-hit")
+    assert len({path.resolve() for path in preheat.cache.rglob("k.cubin")}) == 1
+
+
+@pytest.mark.parametrize("change", [("knobs", "settings"), ("self.key, ", "_, ")])
+def test_a_release_that_the_hook_does_not_know_still_works_and_travels(run, change):
+    cache = run.folder / "site/triton/runtime/cache.py"
+    cache.write_text(cache.read_text().replace(*change).replace("manager.key", "'code'"))
+    run.python(kernels("A"), "--require-update")
+    assert "A/k.cubin:code" in run.bundled()
+
+
 def test_inspect_starts_with_each_environment_and_prune_keeps_what_the_others_need(run, preheat):
     for version, keys in ("1", "AB"), ("2", "BC"), ("3", "D"):
         run.python(kernels(*keys), "--update", env=run.elsewhere(VERSION=version))

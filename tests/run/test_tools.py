@@ -72,6 +72,31 @@ def test_vllms_saved_graph_reaches_no_process_that_has_changed_its_kind(run):
         assert run(script, "--require-hit", env=run.elsewhere(**env)).stdout == f"{kind}\n"
 
 
+def test_a_folder_that_hosts_of_two_kinds_share_gives_each_its_own_graph(run):
+    plant(run.folder, {"vllm.py": VLLM})
+    for _ in range(2):
+        for env, kind in (OTHER_CPU, "avx2"), ({}, "widest"):
+            shared = run.elsewhere(VLLM_CACHE_ROOT="shared", **env)
+            assert run("python3 -c 'import vllm'", "--update", env=shared).stdout == f"{kind}\n"
+    assert [line.split(":")[1] for line in run.bundled("VLLM_CACHE_ROOT", **OTHER_CPU)] == ["avx2"]
+
+
+def test_a_warm_folder_of_a_tool_that_the_command_never_uses_stays_out_of_the_bundle(run):
+    plant(run.folder, {"cupy/other-project.cubin": "code"})
+    os.utime(run.folder / "cupy/other-project.cubin", (1, 1))
+    run(compiles("K/k"), "--update", env={"CUPY_CACHE_DIR": "cupy"})
+    assert run.environments()[0]["tools"] == ["triton"]
+
+
+@pytest.mark.parametrize(
+    "home, rest", [("TRITON_HOME", ".triton/cache"), ("SGLANG_CACHE_DIR", "triton")]
+)
+def test_a_warm_folder_that_the_user_named_less_directly_is_used_too(run, home, rest):
+    run(compiles("K/k"), "--update")
+    plant(run.folder / "home" / rest, {"warm/k": "mine\n"})
+    assert run.served(**{home: "home"}) == ["K/k:code", "warm/k:mine"]
+
+
 def test_updates_and_merges_keep_a_unit_whole(run, preheat):
     def kernel(*names):
         return "; ".join(compiles(f"K/{name}", names[-1]) for name in names)
@@ -96,6 +121,7 @@ def uv_environment(run):
     site = next(run.folder.glob("env/lib/*/site-packages"))
     project = {"direct_url.json": "{}", "RECORD": "project/__init__.py,,\n"}
     plant(site, {f"project-1.dist-info/{name}": text for name, text in project.items()})
+    plant(site, {"library-1.dist-info/RECORD": "library.py,,\n", "copied.py": "own = 'hidden'"})
     plant(site, {"library.py": "def f(): return 'one'", "project/__init__.py": "own = 'hidden'"})
     plant(run.folder, {"script.py": "own = 'hidden'"})
     run.preheat.env["PYTHONDONTWRITEBYTECODE"] = "1"
@@ -104,7 +130,8 @@ def uv_environment(run):
 
 def test_a_librarys_bytecode_travels_by_its_content_and_the_users_never_does(run, uv_environment):
     def start(prefix, *options, flags=""):
-        code = "import library, project, script; print(library.f(), library.f.__code__.co_filename)"
+        code = "import library, project, copied, script\n"
+        code += " print(library.f(), library.f.__code__.co_filename)"
         script = f"{prefix}/bin/python {flags} -c '{code}'"
         words = run(script, *options, "--report", "report.json", env=run.elsewhere()).stdout.split()
         python = run.report()["tools"]["python"]
@@ -128,6 +155,12 @@ def test_an_environment_that_has_its_bytecode_adds_none(run, uv_environment):
     subprocess.run(["/usr/bin/python3", "-m", "compileall", "-q", uv_environment], check=True)
     run(f"env/bin/python -c 'import library, json'; {compiles('K/k')}", "--update")
     assert run.environments()[0]["tools"] == ["triton"]
+
+
+def test_the_hooks_own_imports_are_no_compiles(run):
+    bare = {"PYTHONDONTWRITEBYTECODE": 1, "PYTHONPYCACHEPREFIX": run.folder / "none"}
+    assert "python modules" in run.python("import json", "--update", env=bare).stderr
+    assert run.python("import json", env=run.elsewhere(**bare)).stderr == ""
 
 
 def test_tuning_results_reach_only_the_same_model_of_gpu(run, build):

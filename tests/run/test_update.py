@@ -115,7 +115,9 @@ def test_a_bundle_that_is_copied_over_in_mid_run_still_gets_the_update(run):
     shutil.move(run.bundle, run.folder / "other")
     with run.start(f"{compiles('ours')}; echo ready; read line", "--require-update") as process:
         wait_for(run.bundle.exists)
+        wait_for(lambda: list(run.preheat.cache.rglob(".preheat-triton-*.units")))
         shutil.copyfile(run.folder / "other", run.bundle)
+        assert run.served() == ["ours:code", "theirs:code"]
         process.communicate("\n")
     assert process.returncode == 0 and run.bundled() == ["ours:code", "theirs:code"]
 
@@ -137,6 +139,13 @@ def test_the_turn_of_an_update_that_was_killed_is_taken_at_once(run):
         killed.kill()
     run(compiles("a"), "--require-update", timeout=20)
     assert not turn.exists()
+
+
+def test_a_report_that_cannot_be_written_costs_no_update(run):
+    (run.folder / "out").mkdir()
+    assert "out" in run(f"{compiles('a')}; rmdir out", "--update", "--report", "out/r").stderr
+    run(compiles("b"), "--update", "--report", "/dev/null")
+    assert run.bundled() == ["a:code", "b:code"]
 
 
 def test_a_signed_bundle_is_updated_only_with_a_key(run, preheat):

@@ -124,6 +124,12 @@ def test_a_folder_that_the_user_chose_is_filled_where_it_is_and_keeps_what_it_ha
     assert run.served(TRITON_CACHE_DIR=own) == ["K/k:code"]
 
 
+def test_the_users_own_version_of_a_unit_is_neither_replaced_nor_removed(run):
+    run(compiles("K/k"), "--update")
+    plant(run.folder, {"own/K/k": "mine\n", "own/K/notes": "mine\n"})
+    assert run.served(TRITON_CACHE_DIR="own") == ["K/k:mine", "K/notes:mine"]
+
+
 def test_of_a_folder_that_the_user_chose_only_the_runs_own_work_is_saved(run):
     plant(run.folder, {"own/other-project/k": "code"})
     os.utime(run.folder / "own/other-project/k", (1, 1))

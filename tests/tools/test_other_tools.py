@@ -50,12 +50,43 @@ def test_a_fresh_machine_compiles_nothing_until_the_source_changes(machines, che
 
 def test_a_merge_of_two_numba_runs_never_mixes_their_files(machines, checkout):
     app = checkout("numba", 2)
-    machines.run("integer first", *app, 2, update=True)
+    machines.run("integer first", *app, "--integer-first", update=True)
     machines.run("float alone", *app, update=True)
 
     for order in ("integer first", "float alone"), ("float alone", "integer first"):
         machines.preheat("merge", "-o", "both", *order)
         assert machines.run("both", *app).printed == {"value": 6.5, "compiled": 0}
+
+
+def test_numbas_options_count_wherever_they_come_from(machines, checkout):
+    app = checkout("numba", 2)
+    machines.run("b", *app, update=True)
+    assert machines.run("b", *app, "--fast").printed["compiled"] == 1
+
+
+def test_a_torn_entry_of_jaxs_is_written_again_before_it_travels(machines, checkout):
+    app, machine = checkout("jax", 2), machines.fresh()
+    machines.run("b", *app, update=True, **machine)
+    os.truncate(next(Path(machine["HOME"]).rglob("jit_*-cache")), 100)
+
+    assert machines.run("b", *app, update=True, **machine).report["compiled"] == 1
+    assert machines.run("b", *app).is_full_hit
+
+
+def test_a_path_that_is_built_into_an_extension_misses_in_another_checkout(
+    machines, peer, tmp_path
+):
+    code = """
+import ctypes, json, os, sys, torch.utils.cpp_extension as extensions
+source, flags = f"{sys.argv[1]}/where.cpp", [f"-DHERE='\\"{sys.argv[1]}\\"'"]
+print('extern "C" const char* where() { return HERE; }', file=open(source, "w"), flush=True)
+library = ctypes.CDLL(extensions.load("where", [source], flags, is_python_module=False))
+library.where.restype = ctypes.c_char_p
+print(json.dumps(library.where().decode()))
+"""
+    for folder in tempfile.mkdtemp(dir=tmp_path), tempfile.mkdtemp(dir=tmp_path):
+        command = peer("torch-newest") / "bin/python", "-c", code, folder
+        assert machines.run("b", *command, update=True).printed == folder
 
 
 def test_unpack_says_that_jaxs_folder_hits_only_at_its_old_path(machines, checkout, tmp_path):

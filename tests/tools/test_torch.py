@@ -128,18 +128,17 @@ def test_a_refresh_replaces_stale_graphs(torch):
 def test_the_same_build_hits_at_another_path_and_misses_once_it_is_upgraded_there(torch):
     moved = torch.folder / "moved"
     subprocess.run(["cp", "--recursive", "--symbolic-link", torch.prefix, moved], check=True)
-    site = next(moved.glob("lib/python3.1?/site-packages"))
-    # The headers may be behind links to folders, through which the original must not change.
-    shutil.rmtree(site / "torch/include")
-    headers = torch.prefix / site.relative_to(moved) / "torch/include"
-    subprocess.run(["cp", "-RLs", headers, site / "torch"], check=True)
+    # Python takes its prefix from where its program really is.
+    python = moved / "bin/python"
+    python.unlink()
+    shutil.copy(torch.python, python)
     preload = f"{torch.variables['LD_PRELOAD']} libjemalloc.so.2"
     where = "--before", f"assert torch.__file__.startswith('{moved}')"
-    app = moved / "bin/python", torch.app[1], *where
-    machine = torch.fresh(PYTHONPATH=site, LD_PRELOAD=preload)
+    app = python, torch.app[1], *where
+    machine = torch.fresh(LD_PRELOAD=preload)
     assert torch.run(torch.bundle, *app, **machine).report["tools"]["inductor"]["compiled"] == 0
 
-    header = site / "torch/include/torch/csrc/inductor/cpp_prefix.h"
+    header = next(moved.glob("**/include/torch/csrc/inductor/cpp_prefix.h"))
     assert header.parent.resolve().is_relative_to(moved)
     text = header.read_text()
     header.unlink()

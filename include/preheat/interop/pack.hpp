@@ -18,7 +18,8 @@ struct PackOptions {
 /// Writes a tool's cache folder as a bundle, which appears whole or not at all.
 ///
 /// Locks, temporary files, links and torn units are left out. Whatever is not known to be portable
-/// is filed under the host class. Throws an `Error` if a file holds a secret.
+/// is filed under the host class. Throws an `Error` if a file holds a secret, or if an empty bundle
+/// would replace a file and `save.force` is not set.
 FileTally pack(const std::filesystem::path& folder, const std::filesystem::path& bundle,
                const PackOptions& options = {});
 

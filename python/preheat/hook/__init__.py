@@ -27,6 +27,8 @@ PATCHED = {
     "triton.runtime.cache": "triton",
     "jax._src.compilation_cache": "jax",
     "numba.core.caching": "numba",
+    "numba.core.dispatcher": "numba",
+    "numba.np.ufunc.ufuncbuilder": "numba",
     "warp._src.context": "warp",
     "torch.utils.cpp_extension": "torch_extensions",
     "flashinfer.jit.cpp_ext": "flashinfer",

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 SITE_FOLDERS = ("/site-packages", "/dist-packages")
-_own_projects: dict[str, set[str]] = {}
+_library_files: dict[str, set[str]] = {}
 
 
 def install() -> None:
@@ -31,7 +31,7 @@ def install() -> None:
         code = load(entry, path) if entry else None
         if code is None:
             code = compile_source(self, data, path, *args, **kwargs)
-            if entry and not is_of_own_project(path):
+            if entry and is_of_library(path):
                 store(entry, code)
         return code
 
@@ -59,21 +59,19 @@ def entry_for(source: bytes, path: str) -> str | None:
         return None
 
 
-def is_of_own_project(path: str) -> bool:
-    """Whether the file was installed from a folder or a URL, as the user's own code is."""
+def is_of_library(path: str) -> bool:
+    """Whether the file is the standard library's, or came in a package from an index."""
     site = site_folder_of(path)
     if not site:
-        return False
-    if site not in _own_projects:
-        names: set[str] = set()
+        return not any(f"{name}/" in path for name in SITE_FOLDERS)
+    if site not in _library_files:
+        files: set[str] = set()
         for info in (f"{site}/{name}" for name in os.listdir(site) if name.endswith(".dist-info")):
-            # Conda builds all its packages from folders.
-            if text_of(info + "/direct_url.json") and text_of(info + "/INSTALLER") != "conda":
-                rows = text_of(info + "/RECORD").splitlines()
-                names.update(row.split(",")[0].split("/")[0] for row in rows)
-        _own_projects[site] = names
-    top = path[len(site) + 1 :].split("/")[0]
-    return top in _own_projects[site] or os.path.islink(f"{site}/{top}")
+            # The user's own is installed from a folder or a URL, as are all of conda's packages.
+            if not text_of(info + "/direct_url.json") or text_of(info + "/INSTALLER") == "conda":
+                files.update(row.split(",")[0] for row in text_of(info + "/RECORD").splitlines())
+        _library_files[site] = files
+    return path[len(site) + 1 :] in _library_files[site]
 
 
 def text_of(path: str) -> str:

@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from . import inductor_folder, inductor_start, session
-from .patching import Function, note_version, replaces
+from .patching import Function, Refusal, note_version, replaces
 
 SIGNS_OF_CPU_CODE = ("cpp_prefix.h", "at::vec")
 
@@ -110,7 +110,7 @@ def stamp_entries(output_code: ModuleType) -> None:
     def after_deserialization(original: Function, self: Any, *args: Any, **kwargs: Any) -> Any:
         if not fits_here(self):
             # Inductor takes this kind of error for a miss.
-            raise OSError("preheat: this compiled graph was made for another kind of CPU or folder")
+            raise Refusal("preheat: this compiled graph was made for another kind of CPU or folder")
         return original(self, *args, **kwargs)
 
 

@@ -17,6 +17,7 @@ from .patching import Function, replaces
 
 # Parts of a package that neither its own key nor any kernel is made from.
 IDLE_PARTS = {"__pycache__", "bin", "lib", "share", "test"}
+HEADER_FOLDERS = "ATen", "c10", "torch"
 
 _checksums: dict[str, str] = {}
 _reader: tuple[int, threading.Thread] | None = None
@@ -28,6 +29,9 @@ def read_package(name: str) -> None:
         return
     folder = os.path.dirname(sys.modules[name].__file__ or "")
     parts = [f"{folder}/{part}" for part in os.listdir(folder) if part not in IDLE_PARTS]
+    if name == "torch":
+        # Conda keeps the headers apart.
+        parts += filter(os.path.exists, (f"{sys.prefix}/include/{part}" for part in HEADER_FOLDERS))
     _checksums[name] = session.ask("checksum", *parts)
 
 

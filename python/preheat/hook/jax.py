@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 from types import ModuleType
 from typing import Any
 
@@ -19,13 +21,20 @@ def after_import(cache: ModuleType) -> None:
         original: Function, key: str, options: Any, backend: Any, *args: Any, **kwargs: Any
     ) -> Any:
         folder = folder_of(backend)
-        executable, seconds = original(key, options, backend, *args, **kwargs)
+        entry = f"{folder}/{key}-cache"
+        session.remove_if_stale(entry)
+        try:
+            executable, seconds = original(key, options, backend, *args, **kwargs)
+        except Exception:
+            # JAX warns and compiles, but never writes over an entry that is torn.
+            with contextlib.suppress(OSError):
+                os.remove(entry)
+            session.report("jax", "compiled", noun="executable")
+            raise
         if executable is None:
             session.report("jax", "compiled", noun="executable")
         else:
-            session.report(
-                "jax", "reused", folder, f"{folder}/{key}-cache", nanoseconds=seconds * 10**9
-            )
+            session.report("jax", "reused", folder, entry, nanoseconds=seconds * 10**9)
         return executable, seconds
 
     @replaces(cache, "put_executable_and_time")

@@ -8,6 +8,7 @@ import subprocess
 import sysconfig
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
 from . import session
 
@@ -23,7 +24,10 @@ def build(
 ) -> None:
     """`folder` is the tool's cache. `roots` may lie elsewhere on another machine."""
     compiler = shlex.split(os.environ.get("CXX", "c++"))
+    commands = Path(build_folder, "build.ninja")
     try:
+        # Headers that are found through -isystem, as all of PyTorch's are, count too.
+        commands.write_bytes(commands.read_bytes().replace(b" -MMD ", b" -MD "))
         version = subprocess.run([*compiler, "--version"], capture_output=True).stdout
         about = build_folder, f"{sysconfig.get_config_var('SOABI')} {version!r}", *roots
         is_current = session.ask("ninja", "check", *about)
@@ -35,7 +39,7 @@ def build(
         run_ninja()
         return
 
-    unit = f"{build_folder}/build.ninja"
+    unit = str(commands)
     if is_current:
         session.report(tool, "reused", folder, unit)
         return

@@ -13,19 +13,43 @@ from typing import Any
 from . import session
 
 Function = Callable[..., Any]
+UNFINISHED = object()
+
+
+class Refusal(OSError):
+    """The one error that a replacement raises on purpose."""
 
 
 def replaces(owner: Any, name: str) -> Callable[[Function], None]:
-    """Puts the decorated function in the place of another, which it gets as its first argument."""
+    """Puts the decorated function in the place of another, which it gets as its first argument.
+
+    If it fails in its own code, as on a release that it does not know, the hook gives the tool up
+    and the original serves the call.
+    """
 
     def install(replacement: Function) -> None:
         found = vars(owner)[name]
         is_bound = isinstance(found, (classmethod, staticmethod))
         original = found.__func__ if is_bound else found
+        file = replacement.__module__.rpartition(".")[2]
+        tool = "inductor" if file.startswith("inductor") else file
 
         @functools.wraps(original)
         def replaced(*args: Any, **kwargs: Any) -> Any:
-            return replacement(original, *args, **kwargs)
+            calls: list[Any] = []
+
+            def watched(*args: Any, **kwargs: Any) -> Any:
+                calls.append(UNFINISHED)
+                calls[-1] = result = original(*args, **kwargs)
+                return result
+
+            try:
+                return replacement(watched, *args, **kwargs)
+            except Exception as error:
+                if isinstance(error, Refusal) or (calls and calls[-1] is UNFINISHED):
+                    raise
+                session.give_up(tool, f"preheat does not know this release ({name}: {error!r})")
+            return calls[-1] if calls else original(*args, **kwargs)
 
         if hasattr(original, "cache_clear"):
             replaced.cache_clear = original.cache_clear  # type: ignore[attr-defined]

@@ -137,7 +137,9 @@ def report(tool: str, did: str, folder: str = "", path: str = "", **details: obj
     A compile that has no unit yet is told with no path, and the unit later as "made".
     """
     is_inside = path.startswith(folder + "/") and tool not in _troubled
-    write(tool, did=did, folder=folder, path=path[len(folder) + 1 :] * is_inside, **details)
+    inner_path = path[len(folder) + 1 :] if is_inside else ""
+    # The program's folder may have become a link to the run's own.
+    write(tool, did=did, folder=_folders.get((tool, folder), folder), path=inner_path, **details)
     if did == "compiled" and tool != "python":
         settle_when_quiet()
 
@@ -151,23 +153,26 @@ def has_given_up(tool: str) -> bool:
     return tool in _troubled
 
 
-def remove_if_stale(unit_folder: str) -> None:
-    """Under a refresh, empties a unit that an earlier run left in a folder of the program's own."""
+def remove_if_stale(path: str) -> None:
+    """Under a refresh, removes a file, or the files in a folder, that an earlier run left
+    in a cache of the program's own."""
     if stale_before := int(setting("stale_before")):
         import contextlib
 
         with contextlib.suppress(OSError):
-            for entry in os.scandir(unit_folder):
-                if entry.stat().st_mtime_ns < stale_before:
-                    os.remove(entry.path)
+            files = [entry.path for entry in os.scandir(path)] if os.path.isdir(path) else [path]
+            for file in files:
+                if os.stat(file).st_mtime_ns < stale_before:
+                    os.remove(file)
 
 
 def settle() -> None:
-    """Has the command say and count what the run has done."""
-    import contextlib
-
-    with contextlib.suppress(OSError, RuntimeError):
-        sys.stderr.write(ask("settle", RUN))
+    """Has the command say and count what the run has done. An import here could be a compile."""
+    try:
+        program = setting("program")
+        os.waitpid(os.posix_spawnp(program, [program, "hook", "settle", RUN], os.environ), 0)
+    except OSError:
+        pass
 
 
 def settle_when_quiet() -> None:

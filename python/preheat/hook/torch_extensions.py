@@ -26,8 +26,7 @@ def after_import(extensions: ModuleType) -> None:
             return original(name, verbose)
         cache = session.folder_for(TOOL, root)
         # PyTorch keeps its versions apart only in its default folder.
-        is_ours = root == session.unhooked_folder(TOOL)
-        variant = f"py{python_version()}-torch{torch.__version__}" if is_ours else ""
+        variant = f"py{python_version()}-torch{torch.__version__}"
         folder = os.path.join(cache, variant, name)
         os.makedirs(folder, exist_ok=True)
         cache_of_build[folder] = cache

@@ -13,7 +13,7 @@ from .patching import Function, note_version, replaces
 
 
 def after_import(cache: ModuleType) -> None:
-    manager = cache.FileCacheManager
+    manager, knobs = cache.FileCacheManager, cache.knobs.cache
 
     def report(self: Any, did: str, **details: object) -> None:
         if folder := getattr(self, "preheat_folder", None):
@@ -23,8 +23,8 @@ def after_import(cache: ModuleType) -> None:
     def init(
         original: Function, self: Any, key: str, override: bool = False, dump: bool = False
     ) -> None:
-        if not override and not dump and cache.knobs.cache.dir:
-            folder = os.path.abspath(cache.knobs.cache.dir)
+        if not override and not dump and knobs.dir:
+            folder = os.path.abspath(knobs.dir)
             if folder != session.own_folder("triton") and not inductor_folder.is_left_alone(folder):
                 session.folder_for("triton", folder)
             session.remove_if_stale(f"{folder}/{key}")

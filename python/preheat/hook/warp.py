@@ -26,6 +26,8 @@ def after_import(context: ModuleType) -> None:
         folder = session.folder_for(
             "warp", os.path.dirname(sys.modules["warp"].config.kernel_cache_dir)
         )
+        if f"{output_dir}".startswith(folder):
+            session.remove_if_stale(f"{output_dir}")
         began = time.monotonic_ns()
         was_compiled = original(self, device, output_dir, *args, **kwargs)
         if was_compiled:

@@ -7,13 +7,18 @@ import numba
 import settings
 
 
-@numba.njit(cache=True)
+@numba.vectorize
+def scale(x):
+    return x * settings.FACTOR
+
+
+@numba.njit(cache=True, fastmath="--fast" in sys.argv)
 def line(x):
-    return x * settings.FACTOR + 1
+    return scale(x) + 1
 
 
 # Whichever type comes first has the first data file.
-for argument in sys.argv[1:]:
-    line(json.loads(argument))
+if "--integer-first" in sys.argv:
+    line(2)
 value = line(2.75)
 print(json.dumps({"value": value, "compiled": sum(line.stats.cache_misses.values())}))

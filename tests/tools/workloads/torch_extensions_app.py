@@ -1,4 +1,4 @@
-"""The factor is in a header, which the source reaches through `..`."""
+"""The factor is in a header, which counts as the system's, as those of PyTorch do."""
 
 import ctypes
 import json
@@ -16,8 +16,15 @@ source = pathlib.Path(__file__).with_name("csrc") / "line.cpp"
 if not source.exists():
     source.parent.mkdir()
     source.write_text(
-        '#include "../settings.h"\nextern "C" double line(double x) { return x * FACTOR + 1; }\n'
+        '#include <settings.h>\nextern "C" double line(double x) { return x * FACTOR + 1; }\n'
     )
-library = ctypes.CDLL(load("line", [str(source)], is_python_module=False))
+library = ctypes.CDLL(
+    load(
+        "line",
+        [str(source)],
+        extra_cflags=["-isystem", str(source.parents[1])],
+        is_python_module=False,
+    )
+)
 library.line.restype = ctypes.c_double
 print(json.dumps({"value": library.line(ctypes.c_double(2.75)), "compiled": sum(builds)}))

@@ -9,7 +9,7 @@
 
 #include <preheat/core/archive/kinds.hpp>
 
-// Tells another library's string or buffer, such as `llvm::StringRef`, from a class that has a
+// Tells another library's view of bytes, such as `llvm::StringRef`, from a class that has a
 // `serialize`. That one may hold more than its bytes, so its `serialize` must be what is hashed.
 
 namespace preheat::detail {
@@ -37,9 +37,7 @@ struct Beside : T, Named {};
 template <class T>
 constexpr bool may_have_member_serialize() {
   if constexpr (std::is_final_v<T>) {
-    // It cannot be asked, but a pointer and a size leave no room for anything else.
-    return !std::is_trivially_copyable_v<T> || sizeof(T) != sizeof(std::string_view) ||
-           requires(Archive& archive, T& value) { value.serialize(archive, 0U); };
+    return requires(Archive& archive, T& value) { value.serialize(archive, 0U); };
   } else {
     return !requires { &Beside<T>::serialize; };
   }
@@ -50,8 +48,13 @@ constexpr bool may_have_member_serialize() {
 template <class T>
 concept AnyByte = Byte<T> || std::same_as<T, signed char> || std::same_as<T, char8_t>;
 
+/// A pointer and a size leave no room for a shape or a type, which the bytes would not show.
 template <class T>
-concept ForeignBytes = std::is_class_v<T> && requires(const T& range) {
+concept ViewSized =
+    std::is_trivially_copy_constructible_v<T> && sizeof(T) <= sizeof(std::string_view);
+
+template <class T>
+concept ForeignBytes = std::is_class_v<T> && ViewSized<T> && requires(const T& range) {
   { std::begin(range) } -> std::contiguous_iterator;
   std::end(range) - std::begin(range);
   requires AnyByte<std::remove_cvref_t<decltype(*std::begin(range))>>;

@@ -48,8 +48,12 @@ struct Tool {
   std::string variable{};
   /// Further variables that name that folder, each with what follows the folder in its value.
   Variables subfolders{};
-  /// Variables without which the cache could not move, or would leave things out.
+  /// Variables by which a user chooses the folder less directly, each with the rest of its path.
+  Variables homes{};
+  /// Variables without which the cache would leave things out.
   Variables settings{};
+  /// Variables without which it could not move. They change its keys, so a user's folder has none.
+  Variables moving_settings{};
 
   /// Paths in a cache folder by which `pack` knows that it is this tool's.
   Patterns signs{};

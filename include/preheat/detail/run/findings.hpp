@@ -32,8 +32,7 @@ struct Findings {
 /// For each folder, the units that this run has used, and those that are new in it: this run's, and
 /// what earlier runs of the workspace left unpublished.
 ///
-/// Of a folder that the user or the program chose, that is only what runs have used or written,
-/// wherever the hook can tell.
+/// Of a folder that the user or the program chose, that is only what runs have used or written.
 std::vector<Findings> find_work(const Plan& plan);
 
 /// Lets later updates pass over the earlier runs that `find_work` has read before `time`.

@@ -58,8 +58,8 @@ class Run {
   Offer start_in(const Place& place, Source& source, const std::string& id,
                  const Progress& progress);
   Offer fill_folders(Source& source, const Progress& progress);
-  void lead_command_here(const Place& place);
-  std::optional<std::string> chosen_folder(const Tool& tool) const;
+  void point_at(const ToolFolder& folder, const std::optional<std::string>& chosen);
+  void add_hook(const Place& place);
 
   RunOptions options_;
   Plan plan_;
@@ -67,9 +67,5 @@ class Run {
   Variables environment_;
   bool must_stay_ = false;
 };
-
-/// For the hook: fills the folder in which a tool of this process is about to work, and has it
-/// collected. Gives the folder to use, which differs only if this process has changed its class.
-std::string adopt_folder(const Plan& plan, const Tool& tool, const std::string& path);
 
 }  // namespace preheat::detail

@@ -48,6 +48,8 @@ std::vector<std::string> runs_in(const std::string& workspace);
 /// Whether no process of the run has lived for so long.
 bool has_ended(const std::string& run_folder, std::chrono::seconds ago);
 
+std::size_t live_runs_in(const std::string& workspace);
+
 /// This user's workspaces, in all places.
 std::vector<std::string> all_workspaces(const Settings& settings);
 
