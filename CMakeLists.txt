@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(preheat VERSION 0.2.0 DESCRIPTION "A cache for compile artifacts" LANGUAGES CXX)
+project(preheat VERSION 0.3.0 DESCRIPTION "A cache for compile artifacts" LANGUAGES CXX)
 
 option(PREHEAT_BUILD_CLI "Build the preheat command" ${PROJECT_IS_TOP_LEVEL})
 set(PREHEAT_BUILD_REMOTE AUTO CACHE STRING

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <map>
+#include <mutex>
 #include <ranges>
 
 #include <preheat/bundle/assembly.hpp>
@@ -58,23 +60,33 @@ std::vector<std::uint64_t> dropped_before(const Blocks& blocks, const std::vecto
 void copy_blocks(const Blocks& blocks, const std::vector<bool>& chosen, BundleOutput& output,
                  const Progress& progress) {
   ProgressCounter copied(progress, blocks.count());
-  const std::size_t batch = 2 * core_count();
+  // One thread writes a block while the others read theirs.
+  std::map<std::size_t, std::optional<StoredBlock>> ready;
+  std::size_t next = 0;
+  std::mutex writing;
+  const std::size_t batch = 8 * core_count();
   for (std::size_t first = 0; first < blocks.count(); first += batch) {
-    std::vector<std::optional<StoredBlock>> read(std::min(batch, blocks.count() - first));
-    parallel_for(read.size(), [&](std::size_t n) {
+    parallel_for(std::min(batch, blocks.count() - first), [&](std::size_t n) {
       const std::size_t i = first + n;
-      if (chosen[i]) read[n] = output.prepare(blocks.stored(i), blocks.info(i).size);
+      std::optional<StoredBlock> block;
+      if (chosen[i]) block = output.prepare(blocks.stored(i), blocks.info(i).size);
+      const std::scoped_lock lock(writing);
+      for (ready[i] = std::move(block); ready.contains(next); ready.erase(next++)) {
+        if (ready[next]) output.append(*ready[next]);
+        copied.add(1);
+      }
     });
-    for (const auto& block : read) {
-      if (block) output.append(*block);
-    }
-    copied.add(read.size());
   }
 }
 
 void write_amended(const File& file, const Bundle* base, const std::vector<BundledArtifact>& kept,
                    std::vector<BundleItem> added, const SaveOptions& options) {
-  BundleOutput output(std::bind_front(&File::write_at, &file), options.signer);
+  const auto write_at = [&](std::uint64_t offset, std::string_view data) {
+    file.write_at(offset, data);
+    // A bundle that takes another's place is synced first.
+    if (base != nullptr) file.start_writeback(offset, data.size());
+  };
+  BundleOutput output(write_at, options.signer);
   std::vector<BundledArtifact> in_place;
   if (!kept.empty()) {
     const Blocks& blocks = *base->opened().blocks;

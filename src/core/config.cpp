@@ -75,12 +75,16 @@ std::vector<std::filesystem::path> parse_paths(std::string_view name, std::strin
   return paths;
 }
 
+[[noreturn]] void refuse_key_files(std::string_view name, std::string_view text) {
+  throw Error(ErrorCode::invalid_argument, "{}={} names no file of keys", name,
+              detail::quote(text));
+}
+
 /// `$A:$B` with neither set must not come to mean that anybody is trusted.
 std::vector<std::filesystem::path> parse_key_files(std::string_view name, std::string_view text) {
   auto paths = parse_paths(name, text);
-  if (!paths.empty()) return paths;
-  throw Error(ErrorCode::invalid_argument, "{}={} names no file of keys", name,
-              detail::quote(text));
+  if (paths.empty()) refuse_key_files(name, text);
+  return paths;
 }
 
 /// Blank quotes, which an unset `"$KEYS"` leaves in a file of variables, are a slip too.
@@ -88,8 +92,9 @@ void decide_trust(Settings& settings, const Config& config) {
   constexpr const char* name = "PREHEAT_TRUST";
   if (config.trust) {
     settings.trust = *config.trust;
-  } else if (detail::environment(name)) {
-    settings.trust = parse_key_files(name, detail::setting(name).value_or(""));
+  } else if (const auto typed = detail::environment(name)) {
+    if (!detail::setting(name)) refuse_key_files(name, *typed);
+    settings.trust = parse_key_files(name, *detail::setting(name));
   }
 }
 

@@ -240,6 +240,11 @@ void File::write(std::string_view data) const {
   });
 }
 
+void File::start_writeback(std::uint64_t offset, std::size_t size) const noexcept {
+  sync_file_range(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(size),
+                  SYNC_FILE_RANGE_WRITE);
+}
+
 void File::truncate(std::uint64_t size) const {
   if (system_call("truncate", [&] { return ftruncate(descriptor_, static_cast<off_t>(size)); }) !=
       0) {

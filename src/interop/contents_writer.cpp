@@ -45,11 +45,14 @@ class ContentsWriter {
   }
 
   void add_file(const PackedUnit& unit, const PackedFile& file) {
-    const Key key = fmt::format("{}/{}{}", unit.class_id, unit.root, file.path);
-    if (!is_first(packed_file_type, key.text())) return;
-    if (unit.is_inferred) {
+    const std::string text = fmt::format("{}/{}{}", unit.class_id, unit.root, file.path);
+    if (!is_first(packed_file_type, text)) return;
+    if (file.row != nullptr && file.row->key_text() == text) {
       kept_.push_back(*file.row);
-    } else if (const auto same = stored_.find(file.checksum); same != stored_.end()) {
+      return;
+    }
+    const Key key = text;
+    if (const auto same = stored_.find(file.checksum); same != stored_.end()) {
       kept_.push_back({packed_file_type,
                        key.record(),
                        file_metadata(file),

@@ -70,7 +70,7 @@ class Filling {
     }
   }
 
-  ServedUnits run(const File& held, Source& source, const Progress& progress) && {
+  ServedUnits run(const File& held, Source& source, const Progress& progress) {
     const auto is_dropped = [&](const auto& unit) { return !wanted_.contains(unit.first); };
     if (placements_.empty() && std::ranges::none_of(served_, is_dropped)) return std::move(served_);
 
@@ -86,6 +86,8 @@ class Filling {
     if (staging) commit(*staging);
     return std::move(served_);
   }
+
+  bool has_written() const { return !placements_.empty(); }
 
  private:
   void spare_users_units(const std::vector<Unit>& present) {
@@ -149,9 +151,10 @@ bool ToolFolder::fill(Source& source, const Progress& progress) const {
 
   Filling filling(*this, source, !stamp || stamp->boot != boot_id());
   remove_file(note_path(*this, "stamp"));
-  write_record(note_path(*this, "units"), std::move(filling).run(held, source, progress));
+  const ServedUnits units = filling.run(held, source, progress);
+  write_record(note_path(*this, "units"), units);
   write_record(note_path(*this, "stamp"), FillStamp{source.fingerprint(), boot_id()});
-  return true;
+  return filling.has_written();
 }
 
 ServedUnits ToolFolder::served() const {

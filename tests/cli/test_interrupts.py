@@ -73,11 +73,12 @@ def test_an_interrupted_command_leaves_the_cache_sound(preheat, bundle):
     def entries():
         return json.loads(preheat("verify", "--json").stdout)["entries"]
 
+    artifacts = len(json.loads(preheat("inspect", "--json", bundle).stdout)["artifacts"])
     interrupt(preheat, "load", bundle)
-    assert entries() < ENTRIES
+    assert entries() < artifacts
     preheat("load", bundle)
     interrupt(preheat, "verify")
-    assert entries() == ENTRIES
+    assert entries() == artifacts
     interrupt(preheat, "clear")
-    assert entries() < ENTRIES
+    assert entries() < artifacts
     assert not list(preheat.cache.rglob(".preheat-staged-*"))

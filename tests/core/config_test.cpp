@@ -83,7 +83,7 @@ TEST(Config, AMalformedVariableIsNamed) {
                                                         {"PREHEAT_DIR", "$HOME/cache"},
                                                         {"PREHEAT_DIR", "~someone/cache"},
                                                         {"PREHEAT_TRUST", ":"},
-                                                        {"PREHEAT_TRUST", "\"\""}}) {
+                                                        {"PREHEAT_TRUST", "''"}}) {
     const ScopedVariable variable(name, text);
     EXPECT_THAT([] { Settings::from({}); },
                 fails_with(ErrorCode::invalid_argument, fmt::format("{}=\"{}\"", name, text)));

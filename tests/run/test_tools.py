@@ -131,7 +131,7 @@ def uv_environment(run):
 def test_a_librarys_bytecode_travels_by_its_content_and_the_users_never_does(run, uv_environment):
     def start(prefix, *options, flags=""):
         code = "import library, project, copied, script\n"
-        code += " print(library.f(), library.f.__code__.co_filename)"
+        code += "print(library.f(), library.f.__code__.co_filename)"
         script = f"{prefix}/bin/python {flags} -c '{code}'"
         words = run(script, *options, "--report", "report.json", env=run.elsewhere()).stdout.split()
         python = run.report()["tools"]["python"]

@@ -105,6 +105,8 @@ class File {
   void write_at(std::uint64_t offset, std::string_view data) const;
   /// Writes at the current position. Works on a pipe.
   void write(std::string_view data) const;
+  /// Starts what is written on its way to the disk, so that a later sync finds less to wait for.
+  void start_writeback(std::uint64_t offset, std::size_t size) const noexcept;
   void truncate(std::uint64_t size) const;
   void set_permissions(std::uint32_t permissions) const;
 

@@ -40,7 +40,7 @@ struct ToolFolder {
   bool was_ever_filled() const;
 
   /// Writes the units that are new or changed in the source, and removes those that it has dropped.
-  /// Returns false, at once, if that was done before.
+  /// Returns whether it wrote any. If the source is the same as last time, it returns at once.
   bool fill(Source& source, const Progress& progress = {}) const;
 
   ServedUnits served() const;
