@@ -61,7 +61,7 @@ bool is_whole_triton_kernel(const std::string& folder, const Unit& unit) {
     const auto group = parse_triton_group(read(file).view());
     if (!group) return false;
     const auto& children = group->at("child_paths");
-    if (!std::all_of(children.begin(), children.end(), is_readable)) return false;
+    if (!std::ranges::all_of(children, is_readable)) return false;
     has_group = true;
   }
   return has_group || !has_begun;

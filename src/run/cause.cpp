@@ -50,7 +50,7 @@ std::string likely_cause(const Plan& plan, const Journal& journal,
   if (first_in(journal.troubles) != missed.end())
     return journal.troubles.at(*first_in(journal.troubles));
   const bool is_noticed = first_in(journal.causes) != missed.end();
-  const std::string noticed = is_noticed ? journal.causes.at(*first_in(journal.causes)) : "";
+  std::string noticed = is_noticed ? journal.causes.at(*first_in(journal.causes)) : "";
   if (!plan.cause.empty()) return is_noticed ? noticed : plan.cause;
 
   const Offer offer = read_record<Offer>(join_path(plan.workspace(), "offer")).value_or(Offer());

@@ -82,7 +82,7 @@ ToolFolder take_on_folder(const Plan& plan, const Tool& tool, const std::string&
 
 std::string adopt_folder(const Plan& plan, const Tool& tool, const std::string& path) {
   const HostClass here = tool.reach == Reach::same_class ? HostClass::current() : plan.host_class;
-  const std::string own = plan.own_folder(tool).path;
+  std::string own = plan.own_folder(tool).path;
   const bool is_own = path == own || path.starts_with(own + "-");
   if (here == plan.host_class && (is_own || link_to_own_folder(plan, tool, path))) return own;
 

@@ -105,7 +105,7 @@ class Amendment {
     for (const PackedUnit* old : versions) {
       if (is_additive && old->is_vouched)
         unit = sum_of(*old, std::move(unit), offered.found->served);
-      if (old->version() == unit.version() && old->is_vouched >= unit.is_vouched) return;
+      if (old->version() == unit.version() && (old->is_vouched || !unit.is_vouched)) return;
     }
     for (PackedUnit* old : versions) old->files.clear();
     for (const PackedFile& file : unit.files) {

@@ -125,6 +125,12 @@ def test_a_refresh_replaces_stale_graphs(torch):
     assert later.printed == [3] and later.is_full_hit
 
 
+def replace_file(link, text):
+    """Writing through the link would change the original."""
+    link.unlink()
+    link.write_text(text)
+
+
 def test_the_same_build_hits_at_another_path_and_misses_once_it_is_upgraded_there(torch):
     moved = torch.folder / "moved"
     subprocess.run(["cp", "--recursive", "--symbolic-link", torch.prefix, moved], check=True)
@@ -132,6 +138,9 @@ def test_the_same_build_hits_at_another_path_and_misses_once_it_is_upgraded_ther
     python = moved / "bin/python"
     python.unlink()
     shutil.copy(torch.python, python)
+    # Conda writes the prefix into these as it installs.
+    for settings in moved.glob("lib/python3.*/_sysconfigdata*.py"):
+        replace_file(settings, settings.read_text().replace(str(torch.prefix), str(moved)))
     preload = f"{torch.variables['LD_PRELOAD']} libjemalloc.so.2"
     where = "--before", f"assert torch.__file__.startswith('{moved}')"
     app = python, torch.app[1], *where
@@ -140,9 +149,7 @@ def test_the_same_build_hits_at_another_path_and_misses_once_it_is_upgraded_ther
 
     header = next(moved.glob("**/include/torch/csrc/inductor/cpp_prefix.h"))
     assert header.parent.resolve().is_relative_to(moved)
-    text = header.read_text()
-    header.unlink()
-    header.write_text(f"{text}\n// A later release.\n")
+    replace_file(header, f"{header.read_text()}\n// A later release.\n")
 
     upgraded = torch.run(torch.bundle, *app, **machine)
     assert upgraded.printed["builds"] >= 2 and "made for PyTorch build" in upgraded.said[0]
@@ -186,7 +193,7 @@ def test_the_folders_that_vllm_and_sglang_give_inductor_are_filled_and_collected
 
     bundle, threads = torch.copy_of_bundle(), {"OMP_NUM_THREADS": 1}
     cold = torch.run(bundle, *moving("VLLM_CACHE_ROOT"), update=True, **threads)
-    assert cold.printed["builds"] == 1 and "made for threads" in cold.said[0]
+    assert cold.printed["graph_hits"] == 0 and "made for threads" in cold.said[0]
     assert torch.run(bundle, *moving("SGLANG_CACHE_DIR"), **threads).is_full_hit
 
 

@@ -62,10 +62,14 @@ def installed_folders() -> list[str]:
     return sorted(filter(None, folders), key=len, reverse=True)
 
 
+def is_absent(path: str) -> bool:
+    return path.startswith("/") and not os.path.exists(path)
+
+
 def without_installed_folders(command_line: str) -> str:
     def is_installed(word: str) -> bool:
         inside = (f"{word[2:]}/".startswith(f"{folder}/") for folder in installed_folders())
-        return word.startswith(("-I", "-L")) and any(inside)
+        return word.startswith(("-I", "-L")) and (any(inside) or is_absent(word[2:]))
 
     return shlex.join(word for word in shlex.split(command_line) if not is_installed(word))
 
