@@ -8,6 +8,8 @@ function(preheat_add_library target name)
   preheat_set_warnings(${target})
   set_target_properties(${target} PROPERTIES
     EXPORT_NAME ${name}
+    CXX_VISIBILITY_PRESET hidden
+    VISIBILITY_INLINES_HIDDEN ON
     POSITION_INDEPENDENT_CODE ON
     VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

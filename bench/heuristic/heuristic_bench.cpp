@@ -3,6 +3,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include <preheat/detail/core/environment.hpp>
 #include <preheat/heuristic/auto_heuristic.hpp>
 #include <preheat/heuristic/log.hpp>
 

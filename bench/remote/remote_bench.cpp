@@ -2,11 +2,12 @@
 
 #include <hiredis/hiredis.h>
 
-#include <preheat/core/file.hpp>
+#include <preheat/detail/core/environment.hpp>
+#include <preheat/detail/core/file.hpp>
 #include <preheat/remote/remote.hpp>
-#include <preheat/remote/url.hpp>
 
 #include "delay_line.hpp"
+#include "remote/url.hpp"
 #include "support/compare.hpp"
 #include "support/scratch.hpp"
 

@@ -10,9 +10,12 @@
 
 #include <preheat/bundle/cache_info.hpp>
 #include <preheat/bundle/options.hpp>
+#include <preheat/claim.hpp>
+#include <preheat/core/api.hpp>
 #include <preheat/core/artifact.hpp>
 #include <preheat/core/config.hpp>
 #include <preheat/core/key_builder.hpp>
+#include <preheat/store/event.hpp>
 #include <preheat/store/explanation.hpp>
 #include <preheat/store/stats.hpp>
 #include <preheat/store/store.hpp>
@@ -20,6 +23,9 @@
 namespace preheat {
 
 class DiskCache;
+namespace detail {
+class ManagerParts;
+}
 
 /// Caches compile artifacts, and keeps a list of those that this process used, to save as a bundle.
 ///
@@ -29,7 +35,7 @@ class DiskCache;
 /// caches nothing, unless the `Config` is `strict`.
 ///
 /// Every call is safe from many threads, and goes on working in a forked child.
-class ArtifactManager {
+class PREHEAT_API ArtifactManager {
  public:
   /// Says whether a hit is usable. One that is not is passed over in every tier.
   using Accept = std::function<bool(const Bytes&)>;
@@ -45,6 +51,7 @@ class ArtifactManager {
 
   // Cache traffic. Each call lists what it returns or stores.
 
+  /// The content, unless the entry names input files that have changed.
   std::optional<Bytes> get(ArtifactType type, const Key& key);
 
   /// Returns whether the type's store took the content. If not, the list holds it, within a cap.
@@ -54,9 +61,18 @@ class ArtifactManager {
   ///
   /// Of all threads and processes that want one key, one compiles and the others wait for its
   /// result. If `compile` throws, nothing is stored, the exception passes through and a waiter
-  /// takes over. `compile` may call back into the manager.
+  /// takes over, unless the exception is a `CompileError`. `compile` may call back into the
+  /// manager.
   Bytes get_or_compile(ArtifactType type, const Key& key, const std::function<Bytes()>& compile,
                        const Accept& accept = {});
+  /// The same for a compile that finds some of its files only as it runs, and reports them.
+  Bytes get_or_compile(ArtifactType type, const Key& key,
+                       const std::function<Bytes(Inputs&)>& compile, const Accept& accept = {});
+
+  /// `get_or_compile` in two steps: gives a hit, or waits for the turn to compile.
+  Claim claim(ArtifactType type, const Key& key, const ClaimOptions& options = {});
+  /// As `claim`, but is `busy` at once where that would wait for another compile.
+  Claim try_claim(ArtifactType type, const Key& key, ClaimOptions options = {});
 
   // The same with whole entries, for typed layers that keep metadata beside the content.
 
@@ -65,9 +81,14 @@ class ArtifactManager {
   /// The manager sets the key and the compile time of what `compile` returns.
   Entry get_or_compile_entry(ArtifactType type, const Key& key,
                              const std::function<Entry()>& compile, const AcceptEntry& accept = {});
+  Entry get_or_compile_entry(ArtifactType type, const Key& key,
+                             const std::function<Entry(Inputs&)>& compile,
+                             const AcceptEntry& accept = {});
+  /// What was stored last, whatever has become of its input files.
+  std::optional<Entry> get_latest_entry(ArtifactType type, const Key& key);
 
   /// Whether some tier has the entry. It is not read, listed, counted or marked as used, so a `get`
-  /// may still find it damaged.
+  /// may still find it damaged or outdated.
   bool contains(ArtifactType type, const Key& key);
 
   /// Removes the entry from the list and from the type's store. Returns whether either had it.
@@ -78,7 +99,7 @@ class ArtifactManager {
   /// The same for the keys of one subject, at a cost that follows their number.
   std::vector<EntryInfo> list(ArtifactType type, std::string_view subject);
 
-  /// How the nearest entry with the same subject differs from `key`.
+  /// How the nearest entry with the same subject differs from `key`, or which input has changed.
   Explanation explain(ArtifactType type, const Key& key);
 
   // The list, and bundles.
@@ -131,13 +152,15 @@ class ArtifactManager {
   /// For `trim`, `verify` and `clear`. Throws an `Error` if there is no usable folder.
   DiskCache& disk_cache();
 
+  /// From now on, tells `observer` of each hit, miss, store, eviction and error.
+  void add_observer(Observer observer);
+
   Stats stats(ArtifactType type);
   const Settings& settings() const noexcept;
 
  private:
   // Compiled once, so that this header stays light.
-  class Parts;
-  std::unique_ptr<Parts> parts_;
+  std::unique_ptr<detail::ManagerParts> parts_;
 };
 
 }  // namespace preheat

@@ -3,9 +3,9 @@
 #include <mutex>
 #include <ranges>
 
-#include <preheat/bundle/assembly.hpp>
-#include <preheat/bundle/opening.hpp>
 #include <preheat/detail/bundle/amending.hpp>
+#include <preheat/detail/bundle/assembly.hpp>
+#include <preheat/detail/bundle/opening.hpp>
 
 namespace preheat::detail {
 namespace {

@@ -4,9 +4,9 @@
 #include <mutex>
 #include <utility>
 
-#include <preheat/bundle/extraction.hpp>
-#include <preheat/bundle/opening.hpp>
 #include <preheat/bundle/reader.hpp>
+#include <preheat/detail/bundle/extraction.hpp>
+#include <preheat/detail/bundle/opening.hpp>
 
 #include "../core/spool.hpp"
 

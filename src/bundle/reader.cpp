@@ -1,6 +1,7 @@
-#include <preheat/bundle/extraction.hpp>
-#include <preheat/bundle/opening.hpp>
 #include <preheat/bundle/reader.hpp>
+#include <preheat/detail/bundle/extraction.hpp>
+#include <preheat/detail/bundle/opening.hpp>
+#include <preheat/detail/core/progress.hpp>
 
 namespace preheat {
 namespace {

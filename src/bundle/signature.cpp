@@ -7,8 +7,8 @@
 
 #include <preheat/bundle/signature.hpp>
 #include <preheat/core/error.hpp>
-#include <preheat/core/folder.hpp>
-#include <preheat/core/staged_file.hpp>
+#include <preheat/detail/core/folder.hpp>
+#include <preheat/detail/core/staged_file.hpp>
 
 namespace preheat {
 namespace {

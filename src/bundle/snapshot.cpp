@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include <preheat/bundle/reader.hpp>
-#include <preheat/bundle/snapshot.hpp>
 #include <preheat/bundle/writer.hpp>
+#include <preheat/detail/bundle/snapshot.hpp>
 
 namespace preheat::detail {
 namespace {

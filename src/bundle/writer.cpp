@@ -1,9 +1,9 @@
-#include <preheat/bundle/assembly.hpp>
-#include <preheat/bundle/opening.hpp>
 #include <preheat/bundle/reader.hpp>
 #include <preheat/bundle/writer.hpp>
-#include <preheat/core/staged_file.hpp>
 #include <preheat/detail/bundle/amending.hpp>
+#include <preheat/detail/bundle/assembly.hpp>
+#include <preheat/detail/bundle/opening.hpp>
+#include <preheat/detail/core/staged_file.hpp>
 
 namespace preheat {
 

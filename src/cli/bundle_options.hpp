@@ -6,7 +6,7 @@
 #include <preheat/bundle/cache_info.hpp>
 #include <preheat/bundle/options.hpp>
 #include <preheat/bundle/signature.hpp>
-#include <preheat/core/compression.hpp>
+#include <preheat/detail/core/compression.hpp>
 
 #include "command.hpp"
 #include "output.hpp"

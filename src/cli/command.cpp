@@ -8,7 +8,7 @@
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
-#include <preheat/core/staged_file.hpp>
+#include <preheat/detail/core/staged_file.hpp>
 
 namespace preheat::cli {
 namespace {

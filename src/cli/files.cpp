@@ -5,8 +5,8 @@
 
 #include <filesystem>
 
-#include <preheat/core/folder.hpp>
-#include <preheat/core/staged_file.hpp>
+#include <preheat/detail/core/folder.hpp>
+#include <preheat/detail/core/staged_file.hpp>
 
 namespace preheat::cli {
 namespace {

@@ -3,10 +3,10 @@
 #include <csignal>
 #include <filesystem>
 
-#include <preheat/core/file.hpp>
-#include <preheat/core/log.hpp>
-#include <preheat/core/process.hpp>
-#include <preheat/store/compile_turn.hpp>
+#include <preheat/detail/core/file.hpp>
+#include <preheat/detail/core/log.hpp>
+#include <preheat/detail/core/process.hpp>
+#include <preheat/detail/store/compile_turn.hpp>
 
 #include "command.hpp"
 #include "files.hpp"

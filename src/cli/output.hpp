@@ -8,7 +8,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include <preheat/core/progress.hpp>
+#include <preheat/detail/core/progress.hpp>
 
 namespace preheat::cli {
 

@@ -6,8 +6,8 @@
 #include <optional>
 #include <utility>
 
-#include <preheat/core/process.hpp>
-#include <preheat/core/staged_file.hpp>
+#include <preheat/detail/core/process.hpp>
+#include <preheat/detail/core/staged_file.hpp>
 #include <preheat/detail/run/account.hpp>
 #include <preheat/detail/run/bundle_update.hpp>
 #include <preheat/detail/run/publisher.hpp>

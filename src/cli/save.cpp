@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include <preheat/bundle/snapshot.hpp>
-#include <preheat/core/folder.hpp>
+#include <preheat/detail/bundle/snapshot.hpp>
+#include <preheat/detail/core/folder.hpp>
 #include <preheat/store/disk_cache.hpp>
 
 #include "bundle_options.hpp"

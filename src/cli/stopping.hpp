@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include <preheat/core/progress.hpp>
+#include <preheat/detail/core/progress.hpp>
 
 // For work that must clean up when Ctrl-C, SIGTERM or SIGHUP stops it.
 

@@ -1,7 +1,7 @@
 #include <csignal>
 #include <utility>
 
-#include <preheat/core/background_thread.hpp>
+#include <preheat/detail/core/background_thread.hpp>
 
 namespace preheat::detail {
 

@@ -4,7 +4,7 @@
 
 #include <zstd.h>
 
-#include <preheat/core/compression.hpp>
+#include <preheat/detail/core/compression.hpp>
 
 namespace preheat::detail {
 

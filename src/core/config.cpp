@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include <preheat/core/config.hpp>
+#include <preheat/detail/core/environment.hpp>
 
 namespace preheat {
 

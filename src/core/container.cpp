@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include <preheat/core/container.hpp>
-#include <preheat/core/text.hpp>
+#include <preheat/detail/core/container.hpp>
+#include <preheat/detail/core/text.hpp>
 
 namespace preheat::detail {
 namespace {

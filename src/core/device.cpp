@@ -10,7 +10,8 @@
 
 #include <preheat/core/device.hpp>
 #include <preheat/core/error.hpp>
-#include <preheat/core/log.hpp>
+#include <preheat/detail/core/hardware.hpp>
+#include <preheat/detail/core/log.hpp>
 
 namespace preheat {
 namespace {

@@ -10,7 +10,7 @@
 #endif
 
 #include <preheat/core/digest.hpp>
-#include <preheat/core/parallel.hpp>
+#include <preheat/detail/core/parallel.hpp>
 
 namespace preheat {
 namespace {

@@ -11,8 +11,8 @@
 #include <limits>
 #include <utility>
 
-#include <preheat/core/file.hpp>
-#include <preheat/core/folder.hpp>
+#include <preheat/detail/core/file.hpp>
+#include <preheat/detail/core/folder.hpp>
 
 #include "spool.hpp"
 #include "system_call.hpp"

@@ -10,9 +10,10 @@
 
 #include <preheat/core/config.hpp>
 #include <preheat/core/digest.hpp>
-#include <preheat/core/folder.hpp>
-#include <preheat/core/log.hpp>
-#include <preheat/core/made_once.hpp>
+#include <preheat/detail/core/environment.hpp>
+#include <preheat/detail/core/folder.hpp>
+#include <preheat/detail/core/log.hpp>
+#include <preheat/detail/core/made_once.hpp>
 
 #include "system_call.hpp"
 

@@ -1,7 +1,7 @@
 #include <vector>
 
 #include <preheat/core/archive/hashing.hpp>
-#include <preheat/core/file.hpp>
+#include <preheat/detail/core/file.hpp>
 
 namespace preheat {
 

@@ -3,6 +3,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <preheat/detail/core/hardware.hpp>
+
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
@@ -15,8 +17,8 @@
 #include <fmt/core.h>
 
 #include <preheat/core/host.hpp>
-#include <preheat/core/made_once.hpp>
-#include <preheat/core/text.hpp>
+#include <preheat/detail/core/made_once.hpp>
+#include <preheat/detail/core/text.hpp>
 
 namespace preheat {
 namespace {

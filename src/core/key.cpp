@@ -2,12 +2,20 @@
 #include <preheat/core/archive/out.hpp>
 #include <preheat/core/key.hpp>
 #include <preheat/core/limits.hpp>
-#include <preheat/core/text.hpp>
+#include <preheat/detail/core/text.hpp>
 
 namespace preheat {
 namespace {
 
 using KeyRecord = std::pair<std::string, std::vector<KeyField>>;
+
+/// Inputs travel as a last field, so that every store and format that keeps a key keeps them.
+constexpr std::string_view inputs_field("\0inputs", 7);
+
+std::size_t size_of_inputs(const std::vector<KeyField>& fields) {
+  const bool has_inputs = !fields.empty() && fields.back().name == inputs_field;
+  return has_inputs && fields.back().shown ? fields.back().shown->size() : 0;
+}
 
 }  // namespace
 
@@ -25,7 +33,8 @@ Key::Key(std::string text, const std::vector<KeyField>& fields) {
                 detail::quote(text), format_size(limits::key_fields_size));
   }
   const Digest digest = sha256(text);
-  state_ = std::make_shared<const State>(State{std::move(text), std::move(record), digest});
+  state_ = std::make_shared<const State>(
+      State{std::move(text), std::move(record), digest, size_of_inputs(fields)});
 }
 
 Key Key::from_record(std::string_view record) {
@@ -38,7 +47,17 @@ std::string_view Key::text_in(std::string_view record) {
 }
 
 std::vector<KeyField> Key::fields() const {
-  return decode<KeyRecord>(Bytes(record(), nullptr)).second;
+  std::vector<KeyField> fields = decode<KeyRecord>(Bytes(record(), nullptr)).second;
+  if (!inputs().empty()) fields.pop_back();
+  return fields;
+}
+
+Key Key::with_inputs(std::string inputs) const {
+  if (inputs == this->inputs()) return *this;
+  std::vector<KeyField> all = fields();
+  if (!inputs.empty())
+    all.push_back({.name = std::string(inputs_field), .shown = std::move(inputs)});
+  return {text(), all};
 }
 
 std::string_view Key::subject_of(std::string_view text) noexcept {

@@ -4,9 +4,9 @@
 #include <mutex>
 #include <unordered_set>
 
-#include <preheat/core/lock_file.hpp>
-#include <preheat/core/mutex.hpp>
-#include <preheat/core/wait.hpp>
+#include <preheat/detail/core/lock_file.hpp>
+#include <preheat/detail/core/mutex.hpp>
+#include <preheat/detail/core/wait.hpp>
 
 namespace preheat::detail {
 namespace {

@@ -8,9 +8,10 @@
 #include <spdlog/sinks/base_sink.h>
 
 #include <preheat/core/config.hpp>
-#include <preheat/core/log.hpp>
-#include <preheat/core/made_once.hpp>
-#include <preheat/core/mutex.hpp>
+#include <preheat/detail/core/environment.hpp>
+#include <preheat/detail/core/log.hpp>
+#include <preheat/detail/core/made_once.hpp>
+#include <preheat/detail/core/mutex.hpp>
 
 namespace preheat {
 namespace {

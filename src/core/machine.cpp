@@ -4,10 +4,10 @@
 #include <random>
 
 #include <preheat/core/digest.hpp>
-#include <preheat/core/folder.hpp>
-#include <preheat/core/text.hpp>
-#include <preheat/core/wait.hpp>
+#include <preheat/detail/core/folder.hpp>
 #include <preheat/detail/core/machine.hpp>
+#include <preheat/detail/core/text.hpp>
+#include <preheat/detail/core/wait.hpp>
 
 #include "system_call.hpp"
 

@@ -7,7 +7,7 @@
 #include <thread>
 #include <unordered_set>
 
-#include <preheat/core/mutex.hpp>
+#include <preheat/detail/core/mutex.hpp>
 
 namespace preheat::detail {
 namespace {

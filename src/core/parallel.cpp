@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include <preheat/core/container.hpp>
-#include <preheat/core/parallel.hpp>
+#include <preheat/detail/core/container.hpp>
+#include <preheat/detail/core/parallel.hpp>
 
 namespace preheat::detail {
 

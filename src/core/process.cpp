@@ -10,8 +10,9 @@
 #include <optional>
 
 #include <preheat/core/config.hpp>
-#include <preheat/core/log.hpp>
-#include <preheat/core/process.hpp>
+#include <preheat/detail/core/environment.hpp>
+#include <preheat/detail/core/log.hpp>
+#include <preheat/detail/core/process.hpp>
 
 #include "signal_relay.hpp"
 #include "spool.hpp"

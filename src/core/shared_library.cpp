@@ -6,9 +6,9 @@
 #include <string_view>
 
 #include <preheat/core/error.hpp>
-#include <preheat/core/file.hpp>
 #include <preheat/core/shared_library.hpp>
-#include <preheat/core/text.hpp>
+#include <preheat/detail/core/file.hpp>
+#include <preheat/detail/core/text.hpp>
 
 #include "system_call.hpp"
 #include "unique_symbols.hpp"

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <optional>
 
-#include <preheat/core/file.hpp>
+#include <preheat/detail/core/file.hpp>
 
 namespace preheat::detail {
 

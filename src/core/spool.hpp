@@ -7,11 +7,11 @@
 #include <utility>
 
 #include <preheat/core/error.hpp>
-#include <preheat/core/folder.hpp>
 #include <preheat/core/limits.hpp>
-#include <preheat/core/log.hpp>
-#include <preheat/core/staged_file.hpp>
-#include <preheat/core/text.hpp>
+#include <preheat/detail/core/folder.hpp>
+#include <preheat/detail/core/log.hpp>
+#include <preheat/detail/core/staged_file.hpp>
+#include <preheat/detail/core/text.hpp>
 
 namespace preheat::detail {
 

@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <random>
 
-#include <preheat/core/folder.hpp>
-#include <preheat/core/staged_file.hpp>
+#include <preheat/detail/core/folder.hpp>
+#include <preheat/detail/core/staged_file.hpp>
 
 #include "system_call.hpp"
 

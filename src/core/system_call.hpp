@@ -10,7 +10,7 @@
 #include <system_error>
 
 #include <preheat/core/error.hpp>
-#include <preheat/core/file.hpp>
+#include <preheat/detail/core/file.hpp>
 
 namespace preheat::detail {
 

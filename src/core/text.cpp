@@ -9,7 +9,7 @@
 #include <fmt/format.h>
 
 #include <preheat/core/error.hpp>
-#include <preheat/core/text.hpp>
+#include <preheat/detail/core/text.hpp>
 
 namespace preheat {
 namespace {

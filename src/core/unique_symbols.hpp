@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include <preheat/core/file.hpp>
+#include <preheat/detail/core/file.hpp>
 
 namespace preheat::detail {
 

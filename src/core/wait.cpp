@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <thread>
 
-#include <preheat/core/wait.hpp>
+#include <preheat/detail/core/wait.hpp>
 
 namespace preheat::detail {
 

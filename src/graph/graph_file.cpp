@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <vector>
 
-#include <preheat/core/file.hpp>
+#include <preheat/detail/core/file.hpp>
 #include <preheat/graph/graph_file.hpp>
 
 #include "node_reader.hpp"

@@ -9,7 +9,7 @@
 
 #include <preheat/core/error.hpp>
 #include <preheat/core/limits.hpp>
-#include <preheat/core/text.hpp>
+#include <preheat/detail/core/text.hpp>
 
 namespace preheat::detail {
 

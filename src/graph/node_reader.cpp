@@ -8,7 +8,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <preheat/core/archive/kinds.hpp>
+#include <preheat/detail/core/archive/kinds.hpp>
 
 namespace preheat::detail {
 namespace {

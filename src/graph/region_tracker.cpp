@@ -4,11 +4,11 @@
 
 #include <boost/container_hash/hash.hpp>
 
-#include <preheat/core/log.hpp>
+#include <preheat/detail/core/log.hpp>
+#include <preheat/detail/graph/regions/group_builder.hpp>
+#include <preheat/detail/graph/regions/pair_sweep.hpp>
+#include <preheat/detail/graph/regions/search.hpp>
 #include <preheat/graph/region_tracker.hpp>
-#include <preheat/graph/regions/group_builder.hpp>
-#include <preheat/graph/regions/pair_sweep.hpp>
-#include <preheat/graph/regions/search.hpp>
 
 namespace preheat {
 
@@ -30,10 +30,10 @@ std::vector<RegionGroup> RegionTracker::identical_regions(const Graph& graph) co
     const std::lock_guard lock(mutex_);
     return sightings_;
   }();
-  detail::Board board(graph, sightings);
-  auto found = detail::RegionSearch(board).run();
-  detail::PairSweep(board).add_groups_to(found);
-  if (board.effort.has_run_out()) {
+  detail::SearchState state(graph, sightings);
+  auto found = detail::RegionSearch(state).run();
+  detail::PairSweep(state).add_groups_to(found);
+  if (state.effort.has_run_out()) {
     detail::log(detail::LogLevel::info,
                 "the search for regions reached its work limit; some repeats may remain");
   }
@@ -42,7 +42,7 @@ std::vector<RegionGroup> RegionTracker::identical_regions(const Graph& graph) co
     return std::pair(saved, -std::int64_t{regions.front().front()});
   });
 
-  detail::GroupBuilder builder(board, sightings);
+  detail::GroupBuilder builder(state, sightings);
   std::vector<RegionGroup> groups;
   groups.reserve(found.size());
   for (const auto& regions : found) groups.push_back(builder.build(regions));

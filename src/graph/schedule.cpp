@@ -2,8 +2,8 @@
 #include <functional>
 #include <queue>
 
+#include <preheat/detail/graph/regions/dependencies.hpp>
 #include <preheat/graph/region_group.hpp>
-#include <preheat/graph/regions/dependencies.hpp>
 
 namespace preheat {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include <preheat/core/text.hpp>
+#include <preheat/detail/core/text.hpp>
 
 #include "log_format.hpp"
 

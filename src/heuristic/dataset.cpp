@@ -6,7 +6,7 @@
 #include <limits>
 #include <map>
 
-#include <preheat/core/parallel.hpp>
+#include <preheat/detail/core/parallel.hpp>
 
 namespace preheat::heuristic {
 namespace {

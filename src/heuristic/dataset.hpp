@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include <preheat/core/progress.hpp>
+#include <preheat/detail/core/progress.hpp>
 #include <preheat/heuristic/log.hpp>
 #include <preheat/heuristic/model.hpp>
 

@@ -8,7 +8,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include <preheat/core/text.hpp>
+#include <preheat/detail/core/text.hpp>
 
 namespace preheat::heuristic {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include <preheat/core/text.hpp>
+#include <preheat/detail/core/text.hpp>
 #include <preheat/heuristic/metadata.hpp>
 
 namespace preheat::heuristic {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include <preheat/core/file.hpp>
+#include <preheat/detail/core/file.hpp>
 
 namespace preheat::heuristic {
 

@@ -6,8 +6,8 @@
 #include <fmt/format.h>
 
 #include <preheat/core/digest.hpp>
-#include <preheat/core/file.hpp>
-#include <preheat/core/log.hpp>
+#include <preheat/detail/core/file.hpp>
+#include <preheat/detail/core/log.hpp>
 #include <preheat/heuristic/log.hpp>
 
 #include "log_format.hpp"

@@ -4,10 +4,10 @@
 #include <optional>
 #include <set>
 
-#include <preheat/core/folder.hpp>
-#include <preheat/core/lock_file.hpp>
-#include <preheat/core/log.hpp>
-#include <preheat/core/wait.hpp>
+#include <preheat/detail/core/folder.hpp>
+#include <preheat/detail/core/lock_file.hpp>
+#include <preheat/detail/core/log.hpp>
+#include <preheat/detail/core/wait.hpp>
 #include <preheat/heuristic/log_writer.hpp>
 
 #include "choice_census.hpp"

@@ -3,8 +3,8 @@
 #include <preheat/core/archive/in.hpp>
 #include <preheat/core/archive/out.hpp>
 #include <preheat/core/digest.hpp>
-#include <preheat/core/file.hpp>
-#include <preheat/core/folder.hpp>
+#include <preheat/detail/core/file.hpp>
+#include <preheat/detail/core/folder.hpp>
 #include <preheat/heuristic/model.hpp>
 
 namespace preheat::heuristic {

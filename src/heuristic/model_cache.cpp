@@ -2,7 +2,7 @@
 #include <mutex>
 #include <optional>
 
-#include <preheat/core/log.hpp>
+#include <preheat/detail/core/log.hpp>
 #include <preheat/heuristic/model_cache.hpp>
 
 namespace preheat::heuristic {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include <preheat/core/error.hpp>
-#include <preheat/core/text.hpp>
+#include <preheat/detail/core/text.hpp>
 
 namespace preheat::heuristic {
 namespace {

@@ -3,7 +3,7 @@
 #include <limits>
 #include <numeric>
 
-#include <preheat/core/parallel.hpp>
+#include <preheat/detail/core/parallel.hpp>
 #include <preheat/heuristic/train.hpp>
 
 #include "formula_search.hpp"

@@ -7,7 +7,7 @@
 #include <span>
 #include <utility>
 
-#include <preheat/core/parallel.hpp>
+#include <preheat/detail/core/parallel.hpp>
 
 namespace preheat::heuristic {
 namespace {

@@ -1,7 +1,8 @@
 #include <algorithm>
 
-#include <preheat/core/folder.hpp>
+#include <preheat/core/archive/out.hpp>
 #include <preheat/core/limits.hpp>
+#include <preheat/detail/core/folder.hpp>
 #include <preheat/detail/interop/contents.hpp>
 
 namespace preheat::detail {

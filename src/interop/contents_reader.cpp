@@ -2,8 +2,8 @@
 #include <array>
 #include <climits>
 
-#include <preheat/bundle/opening.hpp>
-#include <preheat/core/parallel.hpp>
+#include <preheat/detail/bundle/opening.hpp>
+#include <preheat/detail/core/parallel.hpp>
 #include <preheat/detail/interop/contents.hpp>
 
 namespace preheat {

@@ -3,8 +3,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include <preheat/core/folder.hpp>
 #include <preheat/detail/bundle/amending.hpp>
+#include <preheat/detail/core/folder.hpp>
 #include <preheat/detail/interop/contents.hpp>
 
 namespace preheat::detail {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <string>
 
-#include <preheat/core/folder.hpp>
-#include <preheat/core/text.hpp>
+#include <preheat/detail/core/folder.hpp>
+#include <preheat/detail/core/text.hpp>
 
 namespace preheat::detail {
 namespace {

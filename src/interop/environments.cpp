@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <preheat/detail/core/hardware.hpp>
 #include <preheat/detail/interop/environments.hpp>
 
 namespace preheat::detail {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <preheat/core/device.hpp>
+#include <preheat/detail/interop/host_differences.hpp>
 #include <preheat/detail/interop/host_fit.hpp>
 
 namespace preheat::detail {

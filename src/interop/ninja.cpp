@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <set>
 
-#include <preheat/core/folder.hpp>
-#include <preheat/core/parallel.hpp>
+#include <preheat/detail/core/folder.hpp>
+#include <preheat/detail/core/parallel.hpp>
 #include <preheat/detail/core/record_file.hpp>
 #include <preheat/detail/interop/ninja.hpp>
 #include <preheat/detail/interop/unit.hpp>

@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include <preheat/core/folder.hpp>
-#include <preheat/core/log.hpp>
-#include <preheat/core/parallel.hpp>
-#include <preheat/core/staged_file.hpp>
+#include <preheat/detail/core/folder.hpp>
+#include <preheat/detail/core/log.hpp>
+#include <preheat/detail/core/parallel.hpp>
+#include <preheat/detail/core/staged_file.hpp>
 #include <preheat/detail/interop/host_fit.hpp>
 #include <preheat/detail/interop/ninja.hpp>
 #include <preheat/interop/pack.hpp>

@@ -2,7 +2,7 @@
 #include <optional>
 
 #include <preheat/core/error.hpp>
-#include <preheat/interop/secrets.hpp>
+#include <preheat/detail/interop/secrets.hpp>
 
 #include "credentials.hpp"
 

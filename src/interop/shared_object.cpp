@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include <preheat/core/file.hpp>
+#include <preheat/detail/core/file.hpp>
 #include <preheat/detail/interop/shared_object.hpp>
 
 namespace preheat::detail {

@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <unordered_map>
 
-#include <preheat/core/folder.hpp>
-#include <preheat/core/parallel.hpp>
+#include <preheat/detail/core/folder.hpp>
 #include <preheat/detail/core/machine.hpp>
+#include <preheat/detail/core/parallel.hpp>
 #include <preheat/detail/interop/staging.hpp>
 
 #include "../core/system_call.hpp"

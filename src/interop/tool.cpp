@@ -4,7 +4,7 @@
 #include <map>
 #include <mutex>
 
-#include <preheat/core/mutex.hpp>
+#include <preheat/detail/core/mutex.hpp>
 #include <preheat/detail/interop/tool.hpp>
 
 namespace preheat::detail {

@@ -2,8 +2,8 @@
 #include <filesystem>
 
 #include <preheat/core/archive/out.hpp>
-#include <preheat/core/file.hpp>
-#include <preheat/core/parallel.hpp>
+#include <preheat/detail/core/file.hpp>
+#include <preheat/detail/core/parallel.hpp>
 #include <preheat/detail/interop/tree_checksum.hpp>
 
 namespace preheat::detail {

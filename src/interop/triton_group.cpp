@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include <preheat/core/folder.hpp>
 #include <preheat/core/limits.hpp>
+#include <preheat/detail/core/folder.hpp>
 #include <preheat/detail/interop/triton_group.hpp>
 
 namespace preheat::detail {

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <map>
 
-#include <preheat/core/folder.hpp>
-#include <preheat/core/parallel.hpp>
+#include <preheat/detail/core/folder.hpp>
+#include <preheat/detail/core/parallel.hpp>
 #include <preheat/detail/interop/shared_object.hpp>
 #include <preheat/detail/interop/unit.hpp>
 

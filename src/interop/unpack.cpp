@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include <preheat/core/folder.hpp>
-#include <preheat/core/log.hpp>
+#include <preheat/detail/core/folder.hpp>
+#include <preheat/detail/core/log.hpp>
 #include <preheat/detail/core/machine.hpp>
 #include <preheat/detail/interop/host_fit.hpp>
 #include <preheat/detail/interop/ninja.hpp>

@@ -1,10 +1,10 @@
 // The calls of ArtifactManager that write and read bundles.
 
-#include <preheat/bundle/loader.hpp>
 #include <preheat/bundle/mounted.hpp>
 #include <preheat/bundle/reader.hpp>
-#include <preheat/bundle/snapshot.hpp>
 #include <preheat/bundle/writer.hpp>
+#include <preheat/detail/bundle/loader.hpp>
+#include <preheat/detail/bundle/snapshot.hpp>
 
 #include "parts.hpp"
 

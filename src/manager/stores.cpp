@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include <preheat/artifact_manager.hpp>
-#include <preheat/core/made_once.hpp>
+#include <preheat/detail/core/made_once.hpp>
 
 #include "parts.hpp"
 
@@ -30,45 +30,54 @@ std::variant<Trust, Error> read_trusted_keys(const Config& config, Settings& set
 }
 
 /// Clears `settings.dir`, with a warning, if there is no folder to use.
-std::optional<DiskCache> open_disk_cache(Settings& settings) try {
+std::optional<detail::CacheFolder> open_cache_folder(Settings& settings) try {
   if (settings.dir.empty()) {
     throw Error(ErrorCode::not_found, "HOME is not set; set PREHEAT_DIR to choose a cache");
   }
   const detail::CacheFolder folder{settings.dir, settings.dir_is_default};
   if (folder.is_private && writes(settings.mode)) folder.create();
   folder.check_access();
-  return std::make_optional<DiskCache>(
-      DiskCacheOptions{settings.dir, settings.max_size, folder.is_private});
+  return folder;
 } catch (const Error& error) {
   if (settings.mode != Mode::off) detail::warn("no disk cache is used: {}", error.what());
   settings.dir.clear();
   return std::nullopt;
 }
 
-std::optional<detail::CacheFolder> folder_of(const std::optional<DiskCache>& disk) {
-  return disk ? std::optional(disk->folder()) : std::nullopt;
+std::optional<DiskCache> open_disk_cache(const Settings& settings, detail::Reporter& reporter) {
+  if (settings.dir.empty()) return std::nullopt;
+  const auto on_eviction = [&reporter](ArtifactType type, std::uint64_t size) {
+    reporter.announce({.kind = Event::Kind::eviction, .type = type, .size = size});
+  };
+  return std::make_optional<DiskCache>(DiskCacheOptions{.dir = settings.dir,
+                                                        .max_size = settings.max_size,
+                                                        .is_private = settings.dir_is_default,
+                                                        .on_eviction = on_eviction});
 }
 
 }  // namespace
 
-ArtifactManager::Parts::Parts(const Config& config)
+detail::ManagerParts::ManagerParts(const Config& config)
     : settings(decide_settings(config)),
       keys(read_trusted_keys(config, settings)),
-      disk(open_disk_cache(settings)),
-      counters(folder_of(disk), writes(settings.mode)),
-      tiers(settings, disk ? &*disk : nullptr, counters),
-      locks(writes(settings.mode) ? folder_of(disk) : std::nullopt) {}
+      folder(open_cache_folder(settings)),
+      reporter(folder, writes(settings.mode)),
+      disk(open_disk_cache(settings, reporter)),
+      tiers(settings, disk ? &*disk : nullptr, reporter),
+      locks(writes(settings.mode) ? folder : std::nullopt),
+      failures(writes(settings.mode) ? folder : std::nullopt) {}
 
 ArtifactManager& ArtifactManager::global() {
   // Never destroyed, since other threads may still compile while the process exits.
   return detail::made_once([] {
     auto* created = new ArtifactManager;
-    std::atexit([] { global().parts_->counters.flush(); });
+    std::atexit([] { global().parts_->reporter.counters().flush(); });
     return created;
   });
 }
 
-ArtifactManager::ArtifactManager(const Config& config) : parts_(std::make_unique<Parts>(config)) {
+ArtifactManager::ArtifactManager(const Config& config)
+    : parts_(std::make_unique<detail::ManagerParts>(config)) {
   if (!parts_->tiers.reads()) return;
   for (const auto& path : settings().bundles) {
     try {
@@ -94,9 +103,13 @@ bool ArtifactManager::make_room(ArtifactType type, std::uint64_t size) {
   return parts_->change_disk(type, [&](DiskCache& disk) { return disk.make_room(type, size); });
 }
 
+void ArtifactManager::add_observer(Observer observer) {
+  if (observer) parts_->reporter.add_observer(std::move(observer));
+}
+
 Stats ArtifactManager::stats(ArtifactType type) {
   const DiskCache* disk = parts_->disk_of(type);
-  return {disk ? disk->usage(type) : Usage{}, parts_->counters.of(type)};
+  return {disk ? disk->usage(type) : Usage{}, parts_->reporter.counters().of(type)};
 }
 
 DiskCache& ArtifactManager::disk_cache() {

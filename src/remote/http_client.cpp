@@ -48,7 +48,7 @@ class HttpClient::Transfer {
  public:
   Transfer(const HttpClient& client, const Session& session, const HttpRequest& request,
            HttpResponse& response, Deadline& deadline)
-      : link_(client.link_), session_(&session), response_(&response), deadline_(&deadline) {
+      : server_(client.server_), session_(&session), response_(&response), deadline_(&deadline) {
     set(CURLOPT_URL, request.url.c_str());
     set(CURLOPT_USERAGENT, "preheat");
     set(CURLOPT_NOSIGNAL, 1L);
@@ -75,8 +75,9 @@ class HttpClient::Transfer {
     response_->body = std::move(body_);
     // A long error page is cut off, and a server that refuses an upload may hang up amid it.
     if (result == CURLE_OK || response_->status >= 300) return;
-    if (result == CURLE_WRITE_ERROR) link_->fail("sent more than max_size, or than fits in memory");
-    link_->fail(fmt::format("failed: {}", curl_.curl_easy_strerror(result)));
+    if (result == CURLE_WRITE_ERROR)
+      server_->fail("sent more than max_size, or than fits in memory");
+    server_->fail(fmt::format("failed: {}", curl_.curl_easy_strerror(result)));
   }
 
  private:
@@ -89,7 +90,7 @@ class HttpClient::Transfer {
   template <class Value>
   void set(CURLoption option, Value value) {
     if (const CURLcode result = curl_.set(handle(), option, value); result != CURLE_OK) {
-      link_->fail(fmt::format("cannot be asked: {}", curl_.curl_easy_strerror(result)));
+      server_->fail(fmt::format("cannot be asked: {}", curl_.curl_easy_strerror(result)));
     }
   }
 
@@ -113,7 +114,7 @@ class HttpClient::Transfer {
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
     set(CURLOPT_POSTFIELDS, request.body.data());
     // A server that never says "100 Continue" must not use up the whole timeout.
-    set(CURLOPT_EXPECT_100_TIMEOUT_MS, static_cast<long>(link_->timeout.count() / 4));
+    set(CURLOPT_EXPECT_100_TIMEOUT_MS, static_cast<long>(server_->timeout.count() / 4));
     add_header("Content-Type: application/octet-stream");
   }
 
@@ -130,7 +131,7 @@ class HttpClient::Transfer {
   static std::size_t receive(char* data, std::size_t /*one*/, std::size_t size,
                              Transfer* self) noexcept {
     constexpr std::uint64_t longest_error_page = 64 << 10;
-    const auto most = self->status() < 300 ? self->link_->max_value_size : longest_error_page;
+    const auto most = self->status() < 300 ? self->server_->max_value_size : longest_error_page;
     if (self->body_.size() + size > most) return 0;
     try {
       self->body_.append(data, size);
@@ -148,7 +149,7 @@ class HttpClient::Transfer {
   }
 
   const Libcurl& curl_ = Libcurl::get();
-  const Link* link_;
+  const Server* server_;
   const Session* session_;
   HttpResponse* response_;
   Deadline* deadline_;
@@ -159,8 +160,8 @@ class HttpClient::Transfer {
                                                  curl_.curl_easy_cleanup};
 };
 
-HttpClient::HttpClient(const Link& link, HttpAccess access)
-    : link_(&link), access_(std::move(access)) {
+HttpClient::HttpClient(const Server& server, HttpAccess access)
+    : server_(&server), access_(std::move(access)) {
   // A missing library is the setting's fault, to be told now and not as a miss.
   Libcurl::get();
 }
@@ -172,7 +173,7 @@ std::vector<HttpResponse> HttpClient::send(std::span<const HttpRequest> requests
   auto session = pool_.take();
   if (!session) session = std::make_unique<Session>();
 
-  Deadline deadline(*link_, requests.size());
+  Deadline deadline(*server_, requests.size());
   std::vector<HttpResponse> responses(requests.size());
   std::list<Transfer> flying;
   for (std::size_t next = 0; next < requests.size() || !flying.empty();) {

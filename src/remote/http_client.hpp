@@ -6,8 +6,9 @@
 #include <vector>
 
 #include <preheat/core/bytes.hpp>
-#include <preheat/remote/deadline.hpp>
-#include <preheat/remote/pool.hpp>
+
+#include "deadline.hpp"
+#include "pool.hpp"
 
 namespace preheat::detail {
 
@@ -42,7 +43,7 @@ std::string http_header(std::string_view name, std::string_view value, std::stri
 /// redirect, so that credentials go nowhere else.
 class HttpClient {
  public:
-  HttpClient(const Link& link, HttpAccess access);
+  HttpClient(const Server& server, HttpAccess access);
   ~HttpClient();
 
   /// A response for each request, of whatever status. Several are in flight at once.
@@ -52,7 +53,7 @@ class HttpClient {
   class Session;
   class Transfer;
 
-  const Link* link_;
+  const Server* server_;
   HttpAccess access_;
   Pool<Session> pool_;
 };

@@ -5,7 +5,7 @@
 #include <curl/curl.h>
 
 #include <preheat/core/error.hpp>
-#include <preheat/core/made_once.hpp>
+#include <preheat/detail/core/made_once.hpp>
 
 namespace preheat::detail {
 

@@ -3,18 +3,17 @@
 #include <string>
 #include <vector>
 
-#include <preheat/remote/pool.hpp>
-#include <preheat/remote/url.hpp>
-
+#include "pool.hpp"
 #include "redis_connection.hpp"
+#include "url.hpp"
 
 namespace preheat::detail {
 
 /// Runs commands on one Redis database, from any thread. Nothing is ever sent twice.
 class RedisClient {
  public:
-  RedisClient(const Link& link, const Url& url)
-      : link_(&link), host_(url.host), port_(url.port.value_or(6379)) {
+  RedisClient(const Server& server, const Url& url)
+      : server_(&server), host_(url.host), port_(url.port.value_or(6379)) {
     if (!url.user.empty() && url.password.empty()) {
       url.refuse("has a user and no password; write redis://:PASSWORD@HOST or USER:PASSWORD@HOST");
     }
@@ -32,7 +31,7 @@ class RedisClient {
 
   /// A reply for each command, or up to the first that is an error.
   std::vector<RedisReply> attempt(const RedisPipeline& commands) {
-    Deadline deadline(*link_, commands.size());
+    Deadline deadline(*server_, commands.size());
     auto connection = pool_.take();
     while (connection && !connection->is_open()) connection = pool_.take();
     if (!connection) connection = connect(deadline);
@@ -49,11 +48,11 @@ class RedisClient {
   }
 
   void expect_success(const redisReply& reply) const {
-    if (reply.type == REDIS_REPLY_ERROR) link_->fail("answered " + quote(text_in(reply)));
+    if (reply.type == REDIS_REPLY_ERROR) server_->fail("answered " + quote(text_in(reply)));
   }
 
   void expect(const redisReply& reply, int type) const {
-    if (reply.type != type) link_->fail("sent a reply of the wrong kind");
+    if (reply.type != type) server_->fail("sent a reply of the wrong kind");
   }
 
  private:
@@ -62,17 +61,17 @@ class RedisClient {
   }
 
   std::unique_ptr<RedisConnection> connect(Deadline& deadline) const {
-    auto connection = std::make_unique<RedisConnection>(*link_, host_, port_);
+    auto connection = std::make_unique<RedisConnection>(*server_, host_, port_);
     // A slow lookup of the host's name must not fail every connection.
     deadline.renew();
     const auto replies = connection->run(greeting_, deadline);
     if (!ends_in_error(replies)) return connection;
     // What the server quotes may be the password.
     const std::string_view words = text_in(*replies.back());
-    link_->fail("refused the login: " + quote(words.substr(0, words.find_first_of("'`\""))));
+    server_->fail("refused the login: " + quote(words.substr(0, words.find_first_of("'`\""))));
   }
 
-  const Link* link_;
+  const Server* server_;
   std::string host_;
   std::uint16_t port_;
   RedisPipeline greeting_;

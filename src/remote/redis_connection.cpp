@@ -8,7 +8,7 @@
 #include <new>
 #include <system_error>
 
-#include <preheat/core/made_once.hpp>
+#include <preheat/detail/core/made_once.hpp>
 
 namespace preheat::detail {
 namespace {
@@ -45,10 +45,10 @@ RedisPipeline& RedisPipeline::add(const std::vector<std::string_view>& words) {
   return *this;
 }
 
-RedisConnection::RedisConnection(const Link& link, const std::string& host, std::uint16_t port)
-    : link_(&link), context_(redisConnectNonBlock(host.c_str(), port), redisFree) {
+RedisConnection::RedisConnection(const Server& server, const std::string& host, std::uint16_t port)
+    : server_(&server), context_(redisConnectNonBlock(host.c_str(), port), redisFree) {
   if (!context_) throw std::bad_alloc();
-  if (context_->err != 0) link.fail(fmt::format("cannot be reached: {}", context_->errstr));
+  if (context_->err != 0) server.fail(fmt::format("cannot be reached: {}", context_->errstr));
   fcntl(context_->fd, F_SETFD, FD_CLOEXEC);
   // hiredis would otherwise free its buffer after each value of more than 16 KiB.
   context_->reader->maxbuf = 4 * buffer_.size();
@@ -59,7 +59,7 @@ std::vector<RedisReply> RedisConnection::run(const RedisPipeline& commands, Dead
   std::vector<RedisReply> replies;
   std::string_view unsent = commands.bytes();
   // Replies that hold no value, such as a page of names, must pass however low max_size is.
-  const std::uint64_t longest_reply = link_->max_value_size + (1 << 20);
+  const std::uint64_t longest_reply = server_->max_value_size + (1 << 20);
   std::uint64_t reply_size = 0;
   while (replies.size() < commands.size()) {
     if (!unsent.empty()) {
@@ -74,11 +74,11 @@ std::vector<RedisReply> RedisConnection::run(const RedisPipeline& commands, Dead
     const std::size_t received = receive_some();
     deadline.moved(received);
     reply_size += received;
-    if (reply_size > longest_reply) link_->fail("sent more than max_size");
+    if (reply_size > longest_reply) server_->fail("sent more than max_size");
     while (RedisReply reply = next_reply()) {
       reply_size = 0;
       replies.push_back(std::move(reply));
-      if (replies.size() > commands.size()) link_->fail("sent more replies than were asked for");
+      if (replies.size() > commands.size()) server_->fail("sent more replies than were asked for");
       if (replies.back()->type == REDIS_REPLY_ERROR) return replies;
     }
   }
@@ -100,7 +100,7 @@ std::size_t RedisConnection::send_some(std::string_view bytes) {
 
 std::size_t RedisConnection::receive_some() {
   const ssize_t count = recv(context_->fd, buffer_.data(), buffer_.size(), 0);
-  if (count == 0) link_->fail("hung up before its reply was complete");
+  if (count == 0) server_->fail("hung up before its reply was complete");
   if (count == -1 && (errno == EAGAIN || errno == EINTR)) return 0;
   if (count == -1) fail(errno);
   if (redisReaderFeed(context_->reader, buffer_.data(), count) != REDIS_OK) throw std::bad_alloc();
@@ -110,14 +110,14 @@ std::size_t RedisConnection::receive_some() {
 RedisReply RedisConnection::next_reply() {
   void* reply = nullptr;
   if (redisReaderGetReply(context_->reader, &reply) != REDIS_OK) {
-    link_->fail("does not answer as Redis does; check the host and the port");
+    server_->fail("does not answer as Redis does; check the host and the port");
   }
   if (reply == nullptr) return nullptr;
   return {static_cast<redisReply*>(reply), freeReplyObject};
 }
 
 void RedisConnection::fail(int cause) const {
-  link_->fail("cannot be reached: " + std::generic_category().message(cause));
+  server_->fail("cannot be reached: " + std::generic_category().message(cause));
 }
 
 }  // namespace preheat::detail

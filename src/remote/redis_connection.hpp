@@ -9,7 +9,7 @@
 
 #include <hiredis/hiredis.h>
 
-#include <preheat/remote/deadline.hpp>
+#include "deadline.hpp"
 
 namespace preheat::detail {
 
@@ -41,7 +41,7 @@ class RedisPipeline {
 /// and its timeout starts anew with every byte.
 class RedisConnection {
  public:
-  RedisConnection(const Link& link, const std::string& host, std::uint16_t port);
+  RedisConnection(const Server& server, const std::string& host, std::uint16_t port);
 
   /// A reply for each command, or up to the first that is an error. After such a reply or an
   /// exception, the connection is of no more use.
@@ -56,7 +56,7 @@ class RedisConnection {
   RedisReply next_reply();
   [[noreturn]] void fail(int cause) const;
 
-  const Link* link_;
+  const Server* server_;
   std::unique_ptr<redisContext, decltype(&redisFree)> context_;
   std::vector<char> buffer_ = std::vector<char>(128 << 10);
 };

@@ -7,8 +7,8 @@
 #include <random>
 #include <string>
 
-#include <preheat/core/background_thread.hpp>
-#include <preheat/core/log.hpp>
+#include <preheat/detail/core/background_thread.hpp>
+#include <preheat/detail/core/log.hpp>
 #include <preheat/store/store.hpp>
 
 #include "redis_client.hpp"

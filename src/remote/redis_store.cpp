@@ -1,7 +1,6 @@
-#include <preheat/remote/server_store.hpp>
-
 #include "redis_client.hpp"
 #include "redis_lease.hpp"
+#include "server_store.hpp"
 #include "stores.hpp"
 
 namespace preheat::detail {
@@ -11,12 +10,12 @@ class RedisStore final : public ServerStore {
  public:
   explicit RedisStore(Url& url)
       : ServerStore(url, 512 << 20),
-        client_(link(), url),
+        client_(server(), url),
         prefix_(url.take("prefix").value_or("preheat") + ':'),
         expiry_(url.take_duration("expiry")),
         lease_term_(url.take_duration("lease").value_or(std::chrono::seconds(10))) {
     // hiredis counts the bytes of a command in an int.
-    if (link().max_value_size > 1 << 30)
+    if (server().max_value_size > 1 << 30)
       url.refuse("has a max_size above 1GiB, the most for Redis");
   }
 
@@ -71,7 +70,7 @@ class RedisStore final : public ServerStore {
     std::string cursor = "0";
     do {
       const auto page = client_.run({"SCAN", cursor, "MATCH", pattern, "COUNT", "1000"}).front();
-      if (page->elements != 2) link().fail("sent a malformed listing");
+      if (page->elements != 2) server().fail("sent a malformed listing");
       cursor = text_in(*page->element[0]);
       const redisReply& found = *page->element[1];
       for (const redisReply* name : std::span(found.element, found.elements)) {

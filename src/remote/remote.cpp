@@ -1,4 +1,4 @@
-#include <preheat/core/log.hpp>
+#include <preheat/detail/core/log.hpp>
 #include <preheat/remote/remote.hpp>
 
 #include "stores.hpp"

@@ -1,6 +1,7 @@
 #include <preheat/core/config.hpp>
-#include <preheat/remote/s3_address.hpp>
+#include <preheat/detail/core/environment.hpp>
 
+#include "s3_address.hpp"
 #include "stores.hpp"
 #include "web_store.hpp"
 

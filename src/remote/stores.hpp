@@ -2,8 +2,9 @@
 
 #include <memory>
 
-#include <preheat/remote/url.hpp>
 #include <preheat/store/store.hpp>
+
+#include "url.hpp"
 
 namespace preheat::detail {
 

@@ -2,9 +2,8 @@
 
 #include <thread>
 
-#include <preheat/remote/server_store.hpp>
-
 #include "http_client.hpp"
+#include "server_store.hpp"
 
 namespace preheat::detail {
 
@@ -17,7 +16,7 @@ class WebStore : public ServerStore {
   WebStore(Url& url, std::string folder, HttpAccess access)
       : ServerStore(url, std::uint64_t{5} << 30),
         folder_(std::move(folder)),
-        client_(link(), std::move(access)) {}
+        client_(server(), std::move(access)) {}
 
   const std::string& folder() const noexcept { return folder_; }
 
@@ -40,8 +39,8 @@ class WebStore : public ServerStore {
   void expect_success(const HttpResponse& response) const {
     if (response.status / 100 == 2) return;
     const bool refused = response.status == 401 || response.status == 403;
-    link().fail(fmt::format("answered HTTP {}{}{}", response.status, reason(response),
-                            refused ? "; check the credentials and their rights" : ""));
+    server().fail(fmt::format("answered HTTP {}{}{}", response.status, reason(response),
+                              refused ? "; check the credentials and their rights" : ""));
   }
 
   bool exists(const std::string& name) final {

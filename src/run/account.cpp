@@ -2,11 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include <preheat/core/log.hpp>
+#include <preheat/detail/core/log.hpp>
 #include <preheat/detail/core/machine.hpp>
 #include <preheat/detail/run/account.hpp>
 #include <preheat/detail/run/workspace.hpp>
-#include <preheat/store/counters.hpp>
+#include <preheat/detail/store/counters.hpp>
 
 namespace preheat::detail {
 namespace {

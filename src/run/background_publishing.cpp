@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include <preheat/core/background_thread.hpp>
-#include <preheat/core/log.hpp>
+#include <preheat/detail/core/background_thread.hpp>
+#include <preheat/detail/core/log.hpp>
 #include <preheat/detail/run/publisher.hpp>
 
 namespace preheat::detail {

@@ -3,10 +3,10 @@
 
 #include <thread>
 
-#include <preheat/bundle/opening.hpp>
-#include <preheat/core/folder.hpp>
-#include <preheat/core/log.hpp>
-#include <preheat/core/staged_file.hpp>
+#include <preheat/detail/bundle/opening.hpp>
+#include <preheat/detail/core/folder.hpp>
+#include <preheat/detail/core/log.hpp>
+#include <preheat/detail/core/staged_file.hpp>
 #include <preheat/detail/run/bundle_update.hpp>
 #include <preheat/detail/run/source.hpp>
 #include <preheat/detail/run/update_turn.hpp>

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include <preheat/core/folder.hpp>
-#include <preheat/core/log.hpp>
+#include <preheat/detail/core/folder.hpp>
+#include <preheat/detail/core/log.hpp>
 #include <preheat/detail/interop/tool.hpp>
 #include <preheat/detail/run/journal.hpp>
 

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <filesystem>
 
-#include <preheat/core/folder.hpp>
-#include <preheat/core/log.hpp>
+#include <preheat/detail/core/folder.hpp>
+#include <preheat/detail/core/log.hpp>
 #include <preheat/detail/core/machine.hpp>
 #include <preheat/detail/run/places.hpp>
-#include <preheat/store/cache_folder.hpp>
+#include <preheat/detail/store/cache_folder.hpp>
 
 namespace preheat::detail {
 namespace {

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include <preheat/core/log.hpp>
-#include <preheat/core/parallel.hpp>
+#include <preheat/detail/core/log.hpp>
+#include <preheat/detail/core/parallel.hpp>
 #include <preheat/detail/run/bundle_update.hpp>
 #include <preheat/detail/run/publisher.hpp>
 

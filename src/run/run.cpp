@@ -2,7 +2,7 @@
 #include <array>
 #include <filesystem>
 
-#include <preheat/core/log.hpp>
+#include <preheat/detail/core/log.hpp>
 #include <preheat/detail/run/account.hpp>
 #include <preheat/detail/run/chosen_folders.hpp>
 #include <preheat/detail/run/run.hpp>

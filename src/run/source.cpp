@@ -1,7 +1,7 @@
 #include <filesystem>
 
-#include <preheat/bundle/opening.hpp>
-#include <preheat/core/folder.hpp>
+#include <preheat/detail/bundle/opening.hpp>
+#include <preheat/detail/core/folder.hpp>
 #include <preheat/detail/run/source.hpp>
 
 namespace preheat::detail {

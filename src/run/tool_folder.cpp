@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <preheat/core/folder.hpp>
+#include <preheat/detail/core/folder.hpp>
 #include <preheat/detail/core/machine.hpp>
 #include <preheat/detail/core/record_file.hpp>
 #include <preheat/detail/interop/staging.hpp>

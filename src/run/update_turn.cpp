@@ -1,10 +1,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <preheat/core/background_thread.hpp>
-#include <preheat/core/folder.hpp>
-#include <preheat/core/wait.hpp>
+#include <preheat/detail/core/background_thread.hpp>
+#include <preheat/detail/core/folder.hpp>
 #include <preheat/detail/core/machine.hpp>
+#include <preheat/detail/core/wait.hpp>
 #include <preheat/detail/interop/tool.hpp>
 #include <preheat/detail/run/update_turn.hpp>
 

@@ -4,9 +4,9 @@
 #include <atomic>
 #include <filesystem>
 
-#include <preheat/core/folder.hpp>
-#include <preheat/core/parallel.hpp>
+#include <preheat/detail/core/folder.hpp>
 #include <preheat/detail/core/machine.hpp>
+#include <preheat/detail/core/parallel.hpp>
 #include <preheat/detail/core/record_file.hpp>
 #include <preheat/detail/interop/tool.hpp>
 #include <preheat/detail/run/workspace.hpp>

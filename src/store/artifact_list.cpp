@@ -1,6 +1,6 @@
 #include <mutex>
 
-#include <preheat/store/artifact_list.hpp>
+#include <preheat/detail/store/artifact_list.hpp>
 
 namespace preheat::detail {
 namespace {
@@ -95,6 +95,12 @@ std::vector<EntryInfo> ArtifactList::contents_of(ArtifactType type, std::string_
     }
   }
   return entries;
+}
+
+bool ArtifactList::contains(ArtifactType type, const Key& key) {
+  Shard& shard = shard_of(key);
+  const std::scoped_lock lock(shard.mutex);
+  return shard.find(type, key) != shard.items.end();
 }
 
 void ArtifactList::remove(ArtifactType type, const Key& key) {

@@ -3,12 +3,12 @@
 #include <mutex>
 #include <thread>
 
-#include <preheat/core/append_only_list.hpp>
 #include <preheat/core/archive/in.hpp>
-#include <preheat/core/log.hpp>
-#include <preheat/core/mutex.hpp>
-#include <preheat/core/seal.hpp>
-#include <preheat/store/counters.hpp>
+#include <preheat/detail/core/append_only_list.hpp>
+#include <preheat/detail/core/log.hpp>
+#include <preheat/detail/core/mutex.hpp>
+#include <preheat/detail/core/seal.hpp>
+#include <preheat/detail/store/counters.hpp>
 
 #include "tally.hpp"
 

@@ -3,9 +3,9 @@
 #include <array>
 #include <unordered_map>
 
-#include <preheat/core/archive/kinds.hpp>
-#include <preheat/core/seal.hpp>
-#include <preheat/store/subject_index.hpp>
+#include <preheat/detail/core/archive/kinds.hpp>
+#include <preheat/detail/core/seal.hpp>
+#include <preheat/detail/store/subject_index.hpp>
 
 namespace preheat::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <random>
 
-#include <preheat/core/archive/kinds.hpp>
+#include <preheat/detail/core/archive/kinds.hpp>
 
 namespace preheat::detail {
 namespace {

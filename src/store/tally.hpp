@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include <preheat/core/lock_file.hpp>
-#include <preheat/store/cache_folder.hpp>
+#include <preheat/detail/core/lock_file.hpp>
+#include <preheat/detail/store/cache_folder.hpp>
 #include <preheat/store/stats.hpp>
 
 namespace preheat::detail {

@@ -7,12 +7,12 @@
 #include <utility>
 #include <vector>
 
-#include <preheat/core/background_thread.hpp>
-#include <preheat/core/log.hpp>
-#include <preheat/core/made_once.hpp>
-#include <preheat/core/mutex.hpp>
-#include <preheat/core/wait.hpp>
-#include <preheat/store/upload_queue.hpp>
+#include <preheat/detail/core/background_thread.hpp>
+#include <preheat/detail/core/log.hpp>
+#include <preheat/detail/core/made_once.hpp>
+#include <preheat/detail/core/mutex.hpp>
+#include <preheat/detail/core/wait.hpp>
+#include <preheat/detail/store/upload_queue.hpp>
 
 namespace preheat::detail {
 

@@ -6,8 +6,9 @@
 
 #include <preheat/bundle/merge.hpp>
 #include <preheat/bundle/mounted.hpp>
-#include <preheat/core/folder.hpp>
-#include <preheat/core/parallel.hpp>
+#include <preheat/detail/bundle/format.hpp>
+#include <preheat/detail/core/folder.hpp>
+#include <preheat/detail/core/parallel.hpp>
 #include <preheat/store/disk_cache.hpp>
 
 #include "bundle/fixture.hpp"

@@ -1,3 +1,5 @@
+#include <preheat/detail/bundle/format.hpp>
+
 #include "bundle/fixture.hpp"
 #include "support/captured_log.hpp"
 

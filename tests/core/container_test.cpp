@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include <preheat/core/container.hpp>
-#include <preheat/core/file.hpp>
+#include <preheat/detail/core/container.hpp>
+#include <preheat/detail/core/file.hpp>
 
 #include "support/scratch.hpp"
 

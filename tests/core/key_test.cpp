@@ -5,9 +5,9 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include <preheat/core/file.hpp>
 #include <preheat/core/host.hpp>
 #include <preheat/core/key_builder.hpp>
+#include <preheat/detail/core/file.hpp>
 
 #include "support/matchers.hpp"
 #include "support/scratch.hpp"

@@ -3,7 +3,9 @@
 
 #include <gmock/gmock.h>
 
-#include <preheat/core/file.hpp>
+#include <preheat/core/archive/in.hpp>
+#include <preheat/core/archive/out.hpp>
+#include <preheat/detail/core/file.hpp>
 
 #include "samples.hpp"
 #include "support/captured_log.hpp"

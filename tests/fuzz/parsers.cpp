@@ -9,6 +9,9 @@
 #include <boost/crc.hpp>
 
 #include <preheat/bundle/reader.hpp>
+#include <preheat/detail/bundle/format.hpp>
+#include <preheat/detail/core/environment.hpp>
+#include <preheat/detail/store/entry_format.hpp>
 #include <preheat/graph/fingerprint.hpp>
 #include <preheat/graph/graph_file.hpp>
 #include <preheat/graph/region_tracker.hpp>

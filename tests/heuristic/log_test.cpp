@@ -9,8 +9,8 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
-#include <preheat/core/file.hpp>
-#include <preheat/core/lock_file.hpp>
+#include <preheat/detail/core/file.hpp>
+#include <preheat/detail/core/lock_file.hpp>
 #include <preheat/heuristic/log.hpp>
 #include <preheat/heuristic/log_writer.hpp>
 

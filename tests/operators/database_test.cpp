@@ -4,7 +4,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include <preheat/core/file.hpp>
+#include <preheat/detail/core/file.hpp>
 
 #include "samples.hpp"
 #include "support/captured_log.hpp"

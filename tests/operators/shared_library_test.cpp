@@ -1,6 +1,6 @@
-#include <preheat/core/file.hpp>
-#include <preheat/core/folder.hpp>
 #include <preheat/core/shared_library.hpp>
+#include <preheat/detail/core/file.hpp>
+#include <preheat/detail/core/folder.hpp>
 
 #include "samples.hpp"
 #include "support/matchers.hpp"

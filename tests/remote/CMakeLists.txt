@@ -3,6 +3,7 @@ if(NOT TARGET preheat::remote)
 endif()
 
 preheat_add_unit_tests(remote)
+target_include_directories(remote_test PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(remote_test PRIVATE preheat::remote)
 # test_servers.py starts each server, and runs the rest against it.
 set_property(TEST remote APPEND PROPERTY ENVIRONMENT "GTEST_FILTER=-OnServer*")

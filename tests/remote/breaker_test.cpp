@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include <preheat/store/breaker.hpp>
+#include <preheat/detail/store/breaker.hpp>
 
 namespace preheat::testing {
 namespace {

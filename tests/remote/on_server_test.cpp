@@ -1,5 +1,6 @@
 // test_servers.py starts each kind of server, and names it in PREHEAT_REMOTE.
 
+#include <preheat/detail/core/environment.hpp>
 #include <preheat/remote/remote.hpp>
 
 #include "support/child.hpp"

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <preheat/artifact_manager.hpp>
-#include <preheat/core/wait.hpp>
+#include <preheat/detail/core/wait.hpp>
 #include <preheat/store/disk_cache.hpp>
 
 #include "support/captured_log.hpp"

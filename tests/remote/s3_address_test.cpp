@@ -1,6 +1,6 @@
-#include <gmock/gmock.h>
+#include "remote/s3_address.hpp"
 
-#include <preheat/remote/s3_address.hpp>
+#include <gmock/gmock.h>
 
 #include "support/matchers.hpp"
 

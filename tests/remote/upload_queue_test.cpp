@@ -4,8 +4,8 @@
 
 #include <gmock/gmock.h>
 
-#include <preheat/core/wait.hpp>
-#include <preheat/store/upload_queue.hpp>
+#include <preheat/detail/core/wait.hpp>
+#include <preheat/detail/store/upload_queue.hpp>
 
 #include "support/captured_log.hpp"
 #include "support/child.hpp"

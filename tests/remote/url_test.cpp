@@ -1,8 +1,9 @@
+#include "remote/url.hpp"
+
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
 #include <preheat/remote/remote.hpp>
-#include <preheat/remote/url.hpp>
 
 #include "support/matchers.hpp"
 

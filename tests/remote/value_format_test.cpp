@@ -1,8 +1,10 @@
+#include "remote/value_format.hpp"
+
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
-#include <preheat/core/file.hpp>
-#include <preheat/remote/value_format.hpp>
+#include <preheat/detail/core/file.hpp>
+#include <preheat/detail/store/entry_format.hpp>
 
 #include "support/matchers.hpp"
 

@@ -8,7 +8,7 @@
 #include <gmock/gmock.h>
 
 #include <preheat/artifact_manager.hpp>
-#include <preheat/core/file.hpp>
+#include <preheat/detail/core/file.hpp>
 
 #include "support/captured_log.hpp"
 #include "support/matchers.hpp"

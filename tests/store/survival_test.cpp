@@ -4,8 +4,8 @@
 
 #include <thread>
 
-#include <preheat/core/lock_file.hpp>
-#include <preheat/core/staged_file.hpp>
+#include <preheat/detail/core/lock_file.hpp>
+#include <preheat/detail/core/staged_file.hpp>
 #include <preheat/store/upkeep.hpp>
 
 #include "store/fixture.hpp"

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <preheat/core/log.hpp>
+#include <preheat/detail/core/log.hpp>
 
 namespace preheat::testing {
 

@@ -10,7 +10,7 @@
 #include <memory>
 #include <utility>
 
-#include <preheat/core/wait.hpp>
+#include <preheat/detail/core/wait.hpp>
 
 namespace preheat::testing {
 

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <algorithm>
 #include <span>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include <preheat/bundle/reader.hpp>
 #include <preheat/bundle/writer.hpp>
+#include <preheat/core/api.hpp>
 
 namespace preheat {
 
@@ -24,79 +23,9 @@ struct Merged {
   std::vector<Conflict> conflicts{};
 };
 
-namespace detail {
-
-/// An artifact of one bundle, and the one of a later bundle that takes its place.
-struct Contest {
-  std::size_t loser;
-  std::size_t winner;
-  const BundledArtifact* lost;
-  const BundledArtifact* won;
-
-  bool differs_in_index() const {
-    return lost->size != won->size || lost->metadata != won->metadata;
-  }
-};
-
-inline std::vector<Contest> contests_among(std::span<const Bundle> bundles) {
-  std::vector<Contest> contests;
-  for (std::size_t loser = 0; loser < bundles.size(); ++loser) {
-    for (const BundledArtifact& lost : bundles[loser].artifacts()) {
-      for (std::size_t winner = bundles.size() - 1; winner > loser; --winner) {
-        const BundledArtifact* won = bundles[winner].find(lost.type, lost.key_text());
-        if (won == nullptr) continue;
-        contests.push_back({loser, winner, &lost, won});
-        break;
-      }
-    }
-  }
-  return contests;
-}
-
-/// Compares contents by their checksums, so that each bundle is read in one pass.
-inline std::vector<Conflict> conflicts_among(std::span<const Bundle> bundles) {
-  const std::vector<Contest> contests = contests_among(bundles);
-  std::unordered_map<const BundledArtifact*, Checksum> checksums;
-  std::vector<std::vector<const BundledArtifact*>> wanted(bundles.size());
-  for (const Contest& contest : contests) {
-    if (contest.differs_in_index()) continue;
-    const auto& [loser, winner, lost, won] = contest;
-    if (checksums.try_emplace(lost).second) wanted[loser].push_back(lost);
-    if (checksums.try_emplace(won).second) wanted[winner].push_back(won);
-  }
-  for (std::size_t i = 0; i < bundles.size(); ++i) {
-    bundles[i].for_each(wanted[i], [&](const BundledArtifact& artifact, const Entry& entry) {
-      checksums.at(&artifact) = checksum_of(entry.content.view());
-    });
-  }
-
-  std::vector<Conflict> conflicts;
-  for (const Contest& contest : contests) {
-    const auto& [loser, winner, lost, won] = contest;
-    if (contest.differs_in_index() || checksums.at(lost) != checksums.at(won)) {
-      conflicts.push_back({lost->type, std::string(lost->key_text()), loser, winner});
-    }
-  }
-  return conflicts;
-}
-
-}  // namespace detail
-
 /// Writes the artifacts of all bundles to `path`, which may be one of theirs. The last bundle wins
 /// a conflict. If any of them is signed, `options` needs a signer or `force`.
-inline Merged merge_bundles(std::span<const Bundle> bundles, const std::string& path,
-                            const SaveOptions& options = {}) {
-  for (const Bundle& bundle : bundles) {
-    if (!bundle.signer() || options.signer != nullptr || options.force) continue;
-    throw Error(
-        ErrorCode::invalid_argument,
-        "{} is signed, and the result would not be; give a key to sign with, or force the merge",
-        bundle.name());
-  }
-  std::vector<Conflict> conflicts = detail::conflicts_among(bundles);
-  std::vector<BundleItem> items;
-  for (const Bundle& bundle : bundles) std::ranges::move(bundle.items(), std::back_inserter(items));
-  return {save_bundle(path, items, options), std::move(conflicts)};
-}
+PREHEAT_API Merged merge_bundles(std::span<const Bundle> bundles, const std::string& path,
+                                 const SaveOptions& options = {});
 
 }  // namespace preheat

@@ -7,10 +7,11 @@
 #include <string>
 #include <vector>
 
+#include <preheat/bundle/bundled_artifact.hpp>
 #include <preheat/bundle/cache_info.hpp>
-#include <preheat/bundle/format.hpp>
 #include <preheat/bundle/item.hpp>
 #include <preheat/bundle/signature.hpp>
+#include <preheat/core/api.hpp>
 #include <preheat/core/progress.hpp>
 
 namespace preheat {
@@ -24,7 +25,7 @@ struct OpenedBundle;
 /// Opening checks the header, the signature and the index, and each block is checked as it is read.
 /// Whatever is wrong throws an `Error` that says what. The file is read and never mapped, so one
 /// that is overwritten gives errors, and not SIGBUS.
-class Bundle {
+class PREHEAT_API Bundle {
  public:
   using Visit = std::function<void(const BundledArtifact&, const Entry&)>;
 

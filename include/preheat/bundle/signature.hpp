@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include <preheat/core/api.hpp>
 #include <preheat/core/digest.hpp>
 
 // Ed25519 keys, in the PEM files that the `openssl` command reads and writes.
@@ -16,7 +17,7 @@ namespace preheat {
 
 using Signature = std::array<std::uint8_t, 64>;
 
-struct PublicKey {
+struct PREHEAT_API PublicKey {
   std::array<std::uint8_t, 32> bytes{};
 
   /// Every key in the file. Throws an `Error` if there is none.
@@ -38,7 +39,7 @@ struct PublicKey {
   }
 };
 
-class PrivateKey {
+class PREHEAT_API PrivateKey {
  public:
   static PrivateKey generate();
   static PrivateKey read(const std::string& path);

@@ -11,7 +11,7 @@
 #include <preheat/core/error.hpp>
 #include <preheat/core/key.hpp>
 #include <preheat/core/limits.hpp>
-#include <preheat/core/text.hpp>
+#include <preheat/detail/core/text.hpp>
 
 namespace preheat {
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include <preheat/core/api.hpp>
 #include <preheat/core/artifact.hpp>
 
 namespace preheat {
@@ -54,7 +55,7 @@ struct SizeLimits {
 };
 
 /// A `Config` with every setting decided.
-struct Settings {
+struct PREHEAT_API Settings {
   /// Absolute. Empty if none was named and there is no home folder.
   std::filesystem::path dir{};
   /// Whether nobody named `dir`. It must then be private to this user.
@@ -79,16 +80,4 @@ struct Settings {
   static Settings without_cache(const Config& config);
 };
 
-namespace detail {
-
-/// The variable's value; nothing if it is unset or empty.
-std::optional<std::string> environment(const char* name);
-
-/// As `environment`, without the white space and the quotes that env files leave around a value.
-std::optional<std::string> setting(const char* name);
-
-/// Every variable, by name.
-std::map<std::string, std::string> whole_environment();
-
-}  // namespace detail
 }  // namespace preheat

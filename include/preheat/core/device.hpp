@@ -6,14 +6,15 @@
 #include <boost/serialization/nvp.hpp>
 #include <fmt/format.h>
 
-#include <preheat/core/text.hpp>
+#include <preheat/core/api.hpp>
+#include <preheat/detail/core/text.hpp>
 
 namespace preheat {
 
 /// What GPU code, and the choices made in tuning it, depend on. `Device{}` is "no GPU".
 ///
 /// To compile ahead of time for a device that is not there, fill one in. Prints with fmt.
-struct Device {
+struct PREHEAT_API Device {
   std::string name{};                         ///< As in `NVIDIA H100 80GB HBM3`.
   int compute_capability = 0;                 ///< As in 90, for 9.0.
   std::uint64_t shared_memory_per_block = 0;  ///< The most bytes that a kernel can opt in to.
@@ -50,12 +51,6 @@ struct Device {
   }
 };
 
-namespace detail {
-
-/// `Device::current()`, or null with a warning where that throws. The caller must then not cache.
-const Device* current_device_if_known();
-
-}  // namespace detail
 }  // namespace preheat
 
 template <>

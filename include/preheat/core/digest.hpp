@@ -9,6 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include <preheat/core/api.hpp>
+
 namespace preheat {
 
 /// The `Size` bytes that a hash function gave.
@@ -57,10 +59,10 @@ using Checksum = Hash<16>;
 
 /// The checksum of up to 4 MiB is its XXH3-128. That of more is the XXH3-128 of the checksums of
 /// its 4 MiB pieces, so that all cores can work on it.
-Checksum checksum_of(std::string_view data);
+PREHEAT_API Checksum checksum_of(std::string_view data);
 
 /// SHA-256 of data that comes in pieces. Small pieces are cheap.
-class Sha256 {
+class PREHEAT_API Sha256 {
  public:
   Sha256();
 

@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include <preheat/core/api.hpp>
+
 namespace preheat {
 
 enum class ErrorCode {
@@ -21,7 +23,7 @@ enum class ErrorCode {
 };
 
 /// What preheat throws. The message names the thing, the cause and, if there is one, the remedy.
-class Error : public std::runtime_error {
+class PREHEAT_API Error : public std::runtime_error {
  public:
   template <class... Args>
   Error(ErrorCode code, fmt::format_string<Args...> message, Args&&... args)

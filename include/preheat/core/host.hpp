@@ -5,11 +5,13 @@
 
 #include <boost/serialization/nvp.hpp>
 
+#include <preheat/core/api.hpp>
+
 namespace preheat {
 
 /// What native code depends on in the machine that runs it. Add it to the key of anything built
 /// with `-march=native`, or linked against the system's C library.
-struct Host {
+struct PREHEAT_API Host {
   std::string architecture{};               ///< As in `x86_64`.
   std::vector<std::string> cpu_features{};  ///< The usable instruction sets, sorted.
   std::string os{};                         ///< As in `Linux`.
@@ -26,11 +28,4 @@ struct Host {
   }
 };
 
-namespace detail {
-
-/// The host without the features that kernels hide on some of two equal machines, and that no
-/// compiler uses unasked.
-Host as_compilers_see(Host host);
-
-}  // namespace detail
 }  // namespace preheat

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <preheat/core/api.hpp>
 #include <preheat/core/bytes.hpp>
 #include <preheat/core/digest.hpp>
 
@@ -27,13 +28,13 @@ struct KeyField {
 
 /// The name of an artifact: any string of up to `limits::key_size` bytes, or what `KeyBuilder`
 /// made. Its identity is its text alone. Copies are cheap.
-class Key {
+class PREHEAT_API Key {
  public:
   Key(std::string text, const std::vector<KeyField>& fields);
   Key(std::string text) : Key(std::move(text), {}) {}
   Key(std::string_view text) : Key(std::string(text)) {}
   Key(const char* text) : Key(std::string(text)) {}
-  // With no move, no key is ever empty-handed.
+  // Copy-only, so that a moved-from Key stays valid.
   Key(const Key&) = default;
   Key& operator=(const Key&) = default;
 
@@ -50,6 +51,11 @@ class Key {
 
   /// The fields of a built key, sorted by name. A plain key has none.
   std::vector<KeyField> fields() const;
+  /// The encoded list of the files that the key's entry was made from; empty if it names none.
+  std::string_view inputs() const noexcept {
+    return std::string_view(record()).substr(record().size() - state_->inputs_size);
+  }
+  Key with_inputs(std::string inputs) const;
   /// The text without the digest that `KeyBuilder` ends it with.
   std::string_view subject() const noexcept { return subject_of(text()); }
   static std::string_view subject_of(std::string_view text) noexcept;
@@ -61,6 +67,7 @@ class Key {
     std::string text;
     std::string record;
     Digest digest;
+    std::size_t inputs_size;  ///< They end the record.
   };
 
   std::shared_ptr<const State> state_;

@@ -4,6 +4,7 @@
 #include <string>
 #include <type_traits>
 
+#include <preheat/core/api.hpp>
 #include <preheat/core/bytes.hpp>
 
 namespace preheat {
@@ -13,7 +14,7 @@ namespace preheat {
 /// It needs no file, so it outlives the eviction of its entry, and works where /tmp is `noexec`.
 /// Each load is a library of its own, with its own statics, and never an earlier one that `dlopen`
 /// remembers. Copies share it, and the last one unloads it.
-class SharedLibrary {
+class PREHEAT_API SharedLibrary {
  public:
   /// Binds every symbol at once. Throws an `Error` with the loader's reason if it refuses.
   explicit SharedLibrary(const Bytes& image);

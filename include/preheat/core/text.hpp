@@ -4,51 +4,18 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include <fmt/format.h>
+#include <preheat/core/api.hpp>
 
 namespace preheat {
 
 /// Reads `1048576`, `500MB`, `500M`, `5Gi` or `1.5 GiB`. The error calls the text `name`.
-std::uint64_t parse_size(std::string_view name, std::string_view text);
+PREHEAT_API std::uint64_t parse_size(std::string_view name, std::string_view text);
 
 /// Reads `90s`, `20m`, `30min`, `12h`, `7d` or `0`. The error calls the text `name`.
-std::chrono::milliseconds parse_duration(std::string_view name, std::string_view text);
+PREHEAT_API std::chrono::milliseconds parse_duration(std::string_view name, std::string_view text);
 
 /// As in `812 B` and `1.5 MiB`.
-std::string format_size(std::uint64_t bytes);
+PREHEAT_API std::string format_size(std::uint64_t bytes);
 
-namespace detail {
-
-/// Lets fmt print a class as its `to_string()`.
-struct ToStringFormatter : fmt::formatter<fmt::string_view> {
-  template <class T, class Context>
-  auto format(const T& value, Context& context) const {
-    return fmt::formatter<fmt::string_view>::format(value.to_string(), context);
-  }
-};
-
-/// As in `88,310`.
-std::string format_count(std::uint64_t count);
-
-/// As in `1 entry` and `88,310 entries`.
-std::string counted(std::uint64_t count, std::string_view one, std::string_view many);
-
-/// A user's text, fit for a message: in quotes, with control characters escaped, and shortened.
-std::string quote(std::string_view text);
-
-/// The whole text: as it is, or quoted and escaped if a terminal or a line reader would misread it.
-std::string quote_if_needed(std::string_view text);
-
-/// The text without the white space around it.
-std::string_view trim(std::string_view text);
-
-/// The text with A to Z lowered, whatever the locale.
-std::string lower_case(std::string_view text);
-
-/// The trimmed parts between separators, without the empty ones.
-std::vector<std::string> split_list(std::string_view text, char separator);
-
-}  // namespace detail
 }  // namespace preheat

@@ -94,6 +94,13 @@ struct EngineRequest {
   /// other weights is a miss. An exception from it passes through.
   std::function<Bytes(const Engine&)> refit{};
 
+  /// Whether the setting may be stored as it is.
+  bool shows(const std::string& setting) const {
+    const EngineSetting& value = settings.at(setting);
+    const bool is_text = std::holds_alternative<std::string>(value) ||
+                         std::holds_alternative<std::vector<std::string>>(value);
+    return !is_text || settings_shown.contains(setting);
+  }
   bool takes_any_weights() const noexcept { return refittable && !refit_identical; }
 };
 

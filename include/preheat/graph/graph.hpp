@@ -13,7 +13,7 @@
 
 #include <preheat/core/error.hpp>
 #include <preheat/core/limits.hpp>
-#include <preheat/core/text.hpp>
+#include <preheat/detail/core/text.hpp>
 #include <preheat/graph/value.hpp>
 
 namespace preheat {

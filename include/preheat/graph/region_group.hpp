@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <preheat/core/api.hpp>
 #include <preheat/graph/graph.hpp>
 
 namespace preheat {
@@ -40,9 +41,9 @@ struct Task {
 /// writes, and otherwise follows the graph's order. The tasks point into `groups`.
 ///
 /// Throws an `Error` if the groups do not fit the graph, so that there is no such order.
-std::vector<Task> schedule(const Graph& graph, std::span<const RegionGroup> groups);
+PREHEAT_API std::vector<Task> schedule(const Graph& graph, std::span<const RegionGroup> groups);
 
 /// A Graphviz picture of a graph, with a box around each region and a color for each group.
-std::string to_dot(const Graph& graph, std::span<const RegionGroup> groups);
+PREHEAT_API std::string to_dot(const Graph& graph, std::span<const RegionGroup> groups);
 
 }  // namespace preheat

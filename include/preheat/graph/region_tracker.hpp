@@ -5,20 +5,13 @@
 #include <string>
 #include <vector>
 
-#include <preheat/core/mutex.hpp>
+#include <preheat/core/api.hpp>
+#include <preheat/detail/core/mutex.hpp>
+#include <preheat/detail/graph/sighting.hpp>
 #include <preheat/graph/graph.hpp>
 #include <preheat/graph/region_group.hpp>
 
 namespace preheat {
-namespace detail {
-
-/// What a tracker knows of a node.
-struct Sighting {
-  std::uint32_t source = 0;            ///< A hash of the position. It only breaks ties.
-  const std::string* state = nullptr;  ///< Null if the node was not tracked.
-};
-
-}  // namespace detail
 
 /// Finds the repeated regions of a graph, so that a model of many layers compiles one.
 ///
@@ -27,7 +20,7 @@ struct Sighting {
 /// region by a call leaves the graph acyclic, and moves nothing across an in-place write.
 ///
 /// A tracker serves one graph, and is safe to call from many threads.
-class RegionTracker {
+class PREHEAT_API RegionTracker {
  public:
   /// Lets a node be part of a region. Call it as the compiler adds the node.
   ///
@@ -50,6 +43,6 @@ class RegionTracker {
 
 /// The groups of a finished graph. The calls that have a `Node::source` count as tracked, or all
 /// of them if none has one.
-std::vector<RegionGroup> identical_regions(const Graph& graph);
+PREHEAT_API std::vector<RegionGroup> identical_regions(const Graph& graph);
 
 }  // namespace preheat

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include <preheat/core/api.hpp>
 #include <preheat/heuristic/model.hpp>
 
 namespace preheat::heuristic {
@@ -12,6 +13,6 @@ namespace preheat::heuristic {
 ///
 /// Throws an `Error` if `name_space` is not identifiers joined by `::`, or C++ reserves one of
 /// them.
-std::string generate_header(const Model& model, std::string_view name_space);
+PREHEAT_API std::string generate_header(const Model& model, std::string_view name_space);
 
 }  // namespace preheat::heuristic

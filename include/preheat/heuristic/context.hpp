@@ -13,7 +13,7 @@
 #include <fmt/core.h>
 
 #include <preheat/core/error.hpp>
-#include <preheat/core/text.hpp>
+#include <preheat/detail/core/text.hpp>
 #include <preheat/heuristic/metadata.hpp>
 
 namespace preheat::heuristic {

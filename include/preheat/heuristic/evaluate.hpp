@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <preheat/core/api.hpp>
 #include <preheat/heuristic/train.hpp>
 
 namespace preheat::heuristic {
@@ -31,9 +32,10 @@ struct EvaluateOptions {
 /// Scores a model on a log. That is held-out regret if the model was trained on other contexts.
 ///
 /// Throws an `Error` if no context of the log is usable.
-Evaluation evaluate(const Model& model, const Log& log, const EvaluateOptions& options = {});
+PREHEAT_API Evaluation evaluate(const Model& model, const Log& log,
+                                const EvaluateOptions& options = {});
 
 /// Scores each context of the log with a model that was trained without it.
-Evaluation cross_validate(const Log& log, const EvaluateOptions& options = {});
+PREHEAT_API Evaluation cross_validate(const Log& log, const EvaluateOptions& options = {});
 
 }  // namespace preheat::heuristic

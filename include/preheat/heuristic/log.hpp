@@ -8,13 +8,14 @@
 #include <string>
 #include <vector>
 
+#include <preheat/core/api.hpp>
 #include <preheat/heuristic/context.hpp>
 #include <preheat/heuristic/metadata.hpp>
 
 namespace preheat::heuristic {
 
 /// What autotuning logged, gathered by context. docs/formats/heuristic-log.md has the format.
-struct Log {
+struct PREHEAT_API Log {
   struct Trial {
     std::uint32_t choice = 0;  ///< An index into `choices`.
     double feedback = 0;       ///< The best of its runs. Infinite if they all failed.

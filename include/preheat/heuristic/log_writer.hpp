@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include <preheat/core/api.hpp>
 #include <preheat/heuristic/context.hpp>
 #include <preheat/heuristic/metadata.hpp>
 
@@ -25,7 +26,7 @@ struct Timing {
 /// Each thread keeps its last log open. The log may still be moved or removed between appends. A
 /// name or a value that the format cannot hold throws an `Error` that names it, and nothing is
 /// written.
-class LogWriter {
+class PREHEAT_API LogWriter {
  public:
   LogWriter(const std::filesystem::path& path, Metadata metadata);
 

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include <preheat/core/api.hpp>
 #include <preheat/core/error.hpp>
 
 namespace preheat::limits {
@@ -51,13 +52,13 @@ struct Metadata {
 };
 
 /// A log is about another heuristic, device or set of features than it should be.
-class InconsistentMetadata : public Error {
+class PREHEAT_API InconsistentMetadata : public Error {
  public:
   /// The message names each difference. `place` is the file and line that hold `found`.
   InconsistentMetadata(std::string_view place, const Metadata& found, const Metadata& expected);
 };
 
 /// Each way in which they differ, as in `the name is "mm", not "bmm"`. Empty if they are equal.
-std::string differences(const Metadata& found, const Metadata& expected);
+PREHEAT_API std::string differences(const Metadata& found, const Metadata& expected);
 
 }  // namespace preheat::heuristic

@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include <preheat/core/api.hpp>
 #include <preheat/core/bytes.hpp>
 #include <preheat/heuristic/context.hpp>
 #include <preheat/heuristic/forest.hpp>
@@ -29,7 +30,7 @@ struct Ranking {
 };
 
 /// What was learned from a log. It never changes, so any number of threads may share it.
-class Model {
+class PREHEAT_API Model {
  public:
   /// A feature that the model reads, and the values of it that the model was trained on.
   struct Input {

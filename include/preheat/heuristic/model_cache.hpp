@@ -5,14 +5,15 @@
 #include <memory>
 
 #include <preheat/artifact_manager.hpp>
-#include <preheat/core/mutex.hpp>
+#include <preheat/core/api.hpp>
+#include <preheat/detail/core/mutex.hpp>
 #include <preheat/heuristic/model.hpp>
 
 namespace preheat::heuristic {
 
 /// Keeps models as artifacts of type `heuristic`, so that they travel in bundles and remote tiers,
 /// and keeps those in use decoded. Safe from many threads.
-class ModelCache {
+class PREHEAT_API ModelCache {
  public:
   static constexpr ArtifactType type{"heuristic"};
 

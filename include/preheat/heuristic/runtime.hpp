@@ -9,11 +9,12 @@
 
 #include <preheat/artifact_manager.hpp>
 #include <preheat/core/device.hpp>
-#include <preheat/core/log.hpp>
-#include <preheat/core/made_once.hpp>
+#include <preheat/detail/core/hardware.hpp>
+#include <preheat/detail/core/log.hpp>
+#include <preheat/detail/core/made_once.hpp>
+#include <preheat/detail/store/cache_folder.hpp>
 #include <preheat/heuristic/model_cache.hpp>
 #include <preheat/heuristic/timing_reports.hpp>
-#include <preheat/store/cache_folder.hpp>
 
 namespace preheat::heuristic {
 

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include <preheat/core/mutex.hpp>
+#include <preheat/detail/core/mutex.hpp>
 #include <preheat/heuristic/log_writer.hpp>
 
 namespace preheat::heuristic {

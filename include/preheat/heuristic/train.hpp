@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include <preheat/core/api.hpp>
 #include <preheat/core/progress.hpp>
 #include <preheat/heuristic/log.hpp>
 #include <preheat/heuristic/model.hpp>
@@ -19,6 +20,6 @@ struct TrainOptions {
 /// Learns each choice's regret, on all cores. The same rows in any order give the same model.
 ///
 /// Throws an `Error` if no context of the log is usable.
-Model train(const Log& log, const TrainOptions& options = {});
+PREHEAT_API Model train(const Log& log, const TrainOptions& options = {});
 
 }  // namespace preheat::heuristic

@@ -4,7 +4,8 @@
 #include <optional>
 
 #include <preheat/bundle/writer.hpp>
-#include <preheat/core/file.hpp>
+#include <preheat/core/api.hpp>
+#include <preheat/detail/core/file.hpp>
 #include <preheat/interop/packed.hpp>
 
 namespace preheat {
@@ -20,7 +21,7 @@ struct PackOptions {
 /// Locks, temporary files, links and torn units are left out. Whatever is not known to be portable
 /// is filed under the host class. Throws an `Error` if a file holds a secret, or if an empty bundle
 /// would replace a file and `save.force` is not set.
-FileTally pack(const std::filesystem::path& folder, const std::filesystem::path& bundle,
-               const PackOptions& options = {});
+PREHEAT_API FileTally pack(const std::filesystem::path& folder, const std::filesystem::path& bundle,
+                           const PackOptions& options = {});
 
 }  // namespace preheat

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <preheat/bundle/reader.hpp>
+#include <preheat/core/api.hpp>
 #include <preheat/interop/host_class.hpp>
 
 // What a bundle from `pack` or `run` holds. docs/formats/packed-folder.md describes it.
@@ -41,6 +42,6 @@ struct PackedClass {
 };
 
 /// The classes that the bundle has files for, by id. The id of files that serve any host is `any`.
-std::map<std::string, PackedClass> host_classes(const Bundle& bundle);
+PREHEAT_API std::map<std::string, PackedClass> host_classes(const Bundle& bundle);
 
 }  // namespace preheat

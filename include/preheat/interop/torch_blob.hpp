@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include <preheat/core/api.hpp>
 #include <preheat/core/artifact.hpp>
 
 // The blob of `torch.compiler.save_cache_artifacts`. docs/formats/torch-blob.md describes it.
@@ -21,14 +22,15 @@ struct TorchArtifact {
 
 /// The artifacts of every batch, in order. One key may come more than once. The contents share
 /// the blob's memory. Throws an `Error`, which calls the blob `name`, unless it is whole.
-std::vector<TorchArtifact> read_torch_blob(const Bytes& blob, std::string_view name = "the blob");
+PREHEAT_API std::vector<TorchArtifact> read_torch_blob(const Bytes& blob,
+                                                       std::string_view name = "the blob");
 
 /// Whether PyTorch knows the type and can decode the key. It loads nothing of a blob in which
 /// one artifact fails this.
-bool torch_can_load(ArtifactType type, std::string_view key);
+PREHEAT_API bool torch_can_load(ArtifactType type, std::string_view key);
 
 /// A blob for `torch.compiler.load_cache_artifacts`. Each type's artifacts keep their order.
 /// Throws an `Error` for one that PyTorch could not load.
-Bytes write_torch_blob(const std::vector<TorchArtifact>& artifacts);
+PREHEAT_API Bytes write_torch_blob(const std::vector<TorchArtifact>& artifacts);
 
 }  // namespace preheat

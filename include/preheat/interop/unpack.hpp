@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include <preheat/core/api.hpp>
 #include <preheat/interop/packed.hpp>
 
 namespace preheat {
@@ -22,7 +23,7 @@ struct Unpacked {
 ///
 /// Each unit takes the place of any that has its name, and other files in the folder stay. No name
 /// in the bundle, and no link in the folder, leads a write out of the folder.
-Unpacked unpack(const Bundle& bundle, const std::filesystem::path& folder,
-                const UnpackOptions& options = {});
+PREHEAT_API Unpacked unpack(const Bundle& bundle, const std::filesystem::path& folder,
+                            const UnpackOptions& options = {});
 
 }  // namespace preheat

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <preheat/bundle/options.hpp>
+#include <preheat/core/api.hpp>
 #include <preheat/interop/unpack.hpp>
 
 namespace preheat {
@@ -15,7 +16,7 @@ namespace preheat {
 ///
 /// The hook calls the `preheat` command, which must be in the command's `PATH`. A `Progress` that
 /// throws ends the work, and leaves the bundle as it was.
-class WarmCaches {
+class PREHEAT_API WarmCaches {
  public:
   /// Throws an `Error` if a setting is malformed, or no folder can hold a workspace.
   WarmCaches(std::string bundle, const std::vector<std::string>& command, Trust trust);

@@ -9,8 +9,8 @@
 #include <string>
 #include <utility>
 
-#include <preheat/core/made_once.hpp>
-#include <preheat/operators/database.hpp>
+#include <preheat/detail/core/made_once.hpp>
+#include <preheat/detail/operators/database.hpp>
 
 namespace preheat {
 

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include <preheat/artifact_manager.hpp>
+#include <preheat/core/api.hpp>
 
 /// Stores on servers. Link `preheat::remote`; docs/deployment.md describes the URLs.
 namespace preheat::remote {
@@ -12,10 +13,10 @@ namespace preheat::remote {
 ///
 /// Throws an `Error` if the URL, or an AWS variable that it needs, is malformed or missing. No
 /// message repeats a password, token or key.
-std::shared_ptr<Store> open(std::string_view url);
+PREHEAT_API std::shared_ptr<Store> open(std::string_view url);
 
 /// Gives the manager the remote tier that `PREHEAT_REMOTE` or its `Config` names, if any. Where
 /// `open` would throw it warns and attaches nothing, unless the `Config` is `strict`.
-void attach(ArtifactManager& manager = ArtifactManager::global());
+PREHEAT_API void attach(ArtifactManager& manager = ArtifactManager::global());
 
 }  // namespace preheat::remote

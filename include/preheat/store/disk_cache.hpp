@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <deque>
@@ -8,22 +7,22 @@
 #include <functional>
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
-#include <preheat/core/append_only_list.hpp>
+#include <preheat/core/api.hpp>
 #include <preheat/core/config.hpp>
-#include <preheat/core/folder.hpp>
-#include <preheat/core/log.hpp>
-#include <preheat/core/staged_file.hpp>
-#include <preheat/store/cache_folder.hpp>
-#include <preheat/store/entry_format.hpp>
-#include <preheat/store/full_volume.hpp>
-#include <preheat/store/ledger.hpp>
+#include <preheat/detail/core/append_only_list.hpp>
+#include <preheat/detail/core/staged_file.hpp>
+#include <preheat/detail/store/cache_folder.hpp>
+#include <preheat/detail/store/subject_index.hpp>
 #include <preheat/store/stats.hpp>
 #include <preheat/store/store.hpp>
 
 namespace preheat {
+
+namespace detail {
+class Ledger;
+}
 
 struct DiskCacheOptions {
   std::filesystem::path dir{};
@@ -31,6 +30,8 @@ struct DiskCacheOptions {
   /// Whether `dir` must belong to this user, and is never shared with a group.
   bool is_private = false;
   std::function<Time()> clock = [] { return std::chrono::system_clock::now(); };
+  /// Told the type and the size on disk of each entry that is evicted, with no lock held.
+  std::function<void(ArtifactType, std::uint64_t)> on_eviction = [](ArtifactType, std::uint64_t) {};
 };
 
 /// A folder of entries, kept within a size limit for each artifact type.
@@ -39,153 +40,55 @@ struct DiskCacheOptions {
 /// room, within a limit or on a full volume, removes the least recently used entries first. Files
 /// that are not preheat's are left alone. A folder that anyone can write to makes each hit
 /// throw.
-class DiskCache final : public Store {
+class PREHEAT_API DiskCache final : public Store {
  public:
   /// Touches no file.
-  explicit DiskCache(DiskCacheOptions options)
-      : folder_{options.dir, options.is_private},
-        max_size_(std::move(options.max_size)),
-        clock_(std::move(options.clock)) {}
+  explicit DiskCache(DiskCacheOptions options);
 
   /// The entry, verified; nothing if it is absent. Takes no lock. A damaged entry is removed, and
   /// throws `ErrorCode::damaged`.
-  std::optional<Entry> get(ArtifactType type, const Key& key) override {
-    const auto file = open(type, detail::id_of(key));
-    if (!file) return std::nullopt;
-    const bool is_on_overlay = vet(type, *file).is_on_overlay;
-    try {
-      auto entry = read(*file, type, key);
-      is_on_overlay
-          ? detail::touch_or_create(folder_.of(type).use_mark(detail::id_of(key)), clock_())
-          : file->touch(clock_());
-      return entry;
-    } catch (const Error& error) {
-      if (error.code() == ErrorCode::damaged) discard(*file);
-      throw;
-    }
-  }
+  std::optional<Entry> get(ArtifactType type, const Key& key) override;
 
   /// As `get`, but changes nothing.
-  std::optional<Entry> peek(ArtifactType type, const Key& key) override {
-    const auto file = open(type, detail::id_of(key));
-    if (!file) return std::nullopt;
-    vet(type, *file);
-    return read(*file, type, key);
-  }
+  std::optional<Entry> peek(ArtifactType type, const Key& key) override;
 
-  bool contains(ArtifactType type, const Key& key) override {
-    return folder_.of(type).find(detail::id_of(key)).has_value();
-  }
+  bool contains(ArtifactType type, const Key& key) override;
 
   /// Declines an entry that is larger than the type's whole limit, and then evicts nothing.
-  bool put(ArtifactType type, const Entry& entry) override { return put_batch(type, {&entry, 1}); }
+  bool put(ArtifactType type, const Entry& entry) override;
 
   /// Commits many under each hold of the ledger's lock.
-  bool put_many(ArtifactType type, std::span<const Entry> entries) override {
-    // Each entry of a batch keeps a file open, and every core may have a batch.
-    const std::size_t most = std::clamp<std::size_t>(128 / detail::core_count(), 1, 32);
-    for (std::size_t at = 0; at < entries.size(); at += most) {
-      if (!put_batch(type, entries.subspan(at, std::min(most, entries.size() - at)))) return false;
-    }
-    return true;
-  }
+  bool put_many(ArtifactType type, std::span<const Entry> entries) override;
 
   /// As `put`, for content that comes in pieces. `write(file, offset)` must put its `size` bytes
   /// into the entry's file, from `offset` on. It is called again if the volume was full.
-  template <class Write>
-  bool put_in_place(ArtifactType type, const Entry& entry, std::uint64_t size, Write write) {
-    const std::size_t head_size = detail::encode_entry_head(type, entry).size();
-    const std::uint64_t charge = detail::charge_for(head_size + size);
-    if (charge > limit(type)) return false;
-
-    with_space(head_size + size, [&](StagedFiles& staged) {
-      const detail::TypeFolder folder = prepare(type);
-      const detail::File& file = stage(staged, folder);
-      write(file, head_size);
-      Entry whole = entry;
-      whole.content = file.contents().slice(head_size);
-      file.write_at(0, detail::encode_entry_head(type, whole));
-      with_ledger(folder, [&](detail::Ledger& ledger) {
-        commit(ledger, staged[0], type, entry.key, charge);
-      });
-    });
-    return true;
-  }
+  bool put_in_place(ArtifactType type, const Entry& entry, std::uint64_t size,
+                    const std::function<void(const detail::File&, std::uint64_t)>& write);
 
   /// Works even if the ledger cannot be locked or written: that only costs a later recount.
-  bool remove(ArtifactType type, const Key& key) override {
-    const detail::TypeFolder folder = folder_.of(type);
-    const detail::EntryId id = detail::id_of(key);
-    if (!folder.find(id)) return false;
-    try {
-      with_ledger(folder, [&](detail::Ledger& ledger) {
-        if (const auto file = folder.find(id)) ledger.remove(*file);
-      });
-    } catch (const Error&) {
-      detail::remove_file(folder.entry(id));
-    }
-    return true;
-  }
+  bool remove(ArtifactType type, const Key& key) override;
 
   /// Reads only the entries' heads, and leaves out with a warning those that it cannot.
-  std::vector<EntryInfo> list(ArtifactType type) override {
-    return detail::parallel_filter_map(
-        folder_.of(type).ids(), [&](const detail::EntryId& id) { return describe(type, id); });
-  }
+  std::vector<EntryInfo> list(ArtifactType type) override;
 
   /// Reads only the heads of the subject's entries, and of those that the index has not seen.
-  std::vector<EntryInfo> list_subject(ArtifactType type, std::string_view subject) override {
-    const auto ids = detail::SubjectIndex(folder_.of(type)).find(subject, key_reader(type));
-    return detail::parallel_filter_map(ids, [&](const detail::EntryId& id) {
-      auto info = describe(type, id);
-      if (info && info->key.subject() != subject) info.reset();
-      return info;
-    });
-  }
+  std::vector<EntryInfo> list_subject(ArtifactType type, std::string_view subject) override;
 
   /// Brings the index of subjects up to date, if entries came or went other than through this
   /// class.
-  void index_subjects(ArtifactType type) {
-    const detail::TypeFolder folder = folder_.of(type);
-    const detail::SubjectIndex index(folder);
-    if (index.is_current() || !detail::exists(folder.entries())) return;
-    // Most of the reading comes before the lock, which puts wait for.
-    const auto rows = index.complete(index.stored_rows(), key_reader(type));
-    with_ledger(folder, [&](detail::Ledger& ledger) {
-      if (!index.is_current())
-        index.replace(index.complete(rows, key_reader(type)), ledger.folder_changed());
-    });
-  }
+  void index_subjects(ArtifactType type);
 
   /// Whether `size` more bytes of content, under a key of usual length, fit with no eviction.
-  bool has_room(ArtifactType type, std::uint64_t size) {
-    const auto budget = budget_beside(type, size);
-    if (!budget) return false;
-    bool fits = false;
-    with_ledger(prepare(type), [&](detail::Ledger& ledger) { fits = ledger.total() <= *budget; });
-    return fits;
-  }
+  bool has_room(ArtifactType type, std::uint64_t size);
 
   /// Evicts until `has_room`. Returns false, and evicts nothing, if `size` can never fit.
-  bool make_room(ArtifactType type, std::uint64_t size) {
-    const auto budget = budget_beside(type, size);
-    if (!budget) return false;
-    with_ledger(prepare(type), [&](detail::Ledger& ledger) { ledger.evict_to(*budget); });
-    return true;
-  }
+  bool make_room(ArtifactType type, std::uint64_t size);
 
   /// Counts the files themselves.
-  Usage usage(ArtifactType type) const {
-    Usage usage{.limit = limit(type)};
-    for (const detail::EntryFile& file : folder_.of(type).scan(clock_())) {
-      ++usage.entries;
-      usage.size += file.charge;
-    }
-    return usage;
-  }
+  Usage usage(ArtifactType type) const;
 
   /// The types that have been used in the folder, sorted.
-  std::vector<ArtifactType> types() const { return folder_.types(); }
+  std::vector<ArtifactType> types() const;
   std::uint64_t limit(ArtifactType type) const { return max_size_.of(type); }
   Time now() const { return clock_(); }
   const detail::CacheFolder& folder() const noexcept { return folder_; }
@@ -202,171 +105,47 @@ class DiskCache final : public Store {
   };
 
   /// The check comes with the first entry that is found, since the folder may appear at any time.
-  const Vetted& vet(ArtifactType type, const detail::File& entry) {
-    if (const auto* found = vetted_.find([&](const Vetted& each) { return each.type == type; })) {
-      return *found;
-    }
-    folder_.check_access(type);
-    return vetted_.add(type, entry.is_on_overlay());
-  }
+  const Vetted& vet(ArtifactType type, const detail::File& entry);
 
-  bool put_batch(ArtifactType type, std::span<const Entry> entries) {
-    std::vector<std::string> heads;
-    const auto size = [&](std::size_t i) { return heads[i].size() + entries[i].content.size(); };
-    std::uint64_t total = 0;
-    for (std::size_t i = 0; i < entries.size(); ++i) {
-      heads.push_back(detail::encode_entry_head(type, entries[i]));
-      if (detail::charge_for(size(i)) > limit(type)) return false;
-      total += size(i);
-    }
-
-    with_space(total, [&](StagedFiles& staged) {
-      const detail::TypeFolder folder = prepare(type);
-      for (std::size_t i = 0; i < entries.size(); ++i) {
-        const detail::File& file = stage(staged, folder);
-        const std::string_view content = entries[i].content.view();
-        // Up to this size, a copy costs less than a second write.
-        constexpr std::size_t most_copied = 64 << 10;
-        if (content.size() <= most_copied) {
-          std::string whole;
-          whole.reserve(size(i));
-          file.write(whole.append(heads[i]).append(content));
-        } else {
-          file.write(heads[i]);
-          file.write(content);
-        }
-      }
-      with_ledger(folder, [&](detail::Ledger& ledger) {
-        for (std::size_t i = 0; i < entries.size(); ++i) {
-          commit(ledger, staged[i], type, entries[i].key, detail::charge_for(size(i)));
-        }
-      });
-    });
-    return true;
-  }
+  bool put_batch(ArtifactType type, std::span<const Entry> entries);
 
   /// Calls `attempt(staged)`, which stores `size` bytes. If the volume or the quota is full, it
   /// evicts and calls again.
   template <class Attempt>
-  void with_space(std::uint64_t size, Attempt attempt) {
-    // Other writers may take what was freed.
-    constexpr int most_evictions = 2;
-    for (int evictions = 0;; ++evictions) {
-      StagedFiles staged;
-      try {
-        return attempt(staged);
-      } catch (const detail::NoSpace&) {
-        // What was written tells how much room there is, where `statvfs` would miss a quota.
-        std::uint64_t written = 0;
-        for (const detail::StagedFile& each : staged) written += each.file().status().size;
-        staged.clear();
-        const std::uint64_t lacking = size - std::min(written, size);
-        if (evictions == most_evictions || !detail::free_volume(folder_, lacking, clock_())) throw;
-      }
-    }
-  }
+  void with_space(std::uint64_t size, Attempt attempt);
 
-  static const detail::File& stage(StagedFiles& staged, const detail::TypeFolder& folder) {
-    const auto& added = staged.emplace_back(folder.path(), detail::own_file_permissions);
-    // Where staged files have names, killed writers leave them, and no ledger counts them.
-    if (staged.size() == 1 && added.has_name()) detail::sweep_staged_files(folder.path());
-    return added.file();
-  }
+  static const detail::File& stage(StagedFiles& staged, const detail::TypeFolder& folder);
 
   /// Makes the staged file the key's entry, and the most recently used.
   void commit(detail::Ledger& ledger, detail::StagedFile& staged, ArtifactType type, const Key& key,
-              std::uint64_t charge) const {
-    staged.file().touch(clock_());
-    ledger.commit(staged, key, charge, limit(type));
-  }
+              std::uint64_t charge) const;
 
-  std::optional<detail::File> open(ArtifactType type, const detail::EntryId& id) const {
-    return detail::File::open_if_present(folder_.of(type).entry(id),
-                                         detail::File::Access::read_quietly);
-  }
+  std::optional<detail::File> open(ArtifactType type, const detail::EntryId& id) const;
 
   /// The key and size in the head of an entry's file; nothing if it is gone or not intact.
-  std::optional<EntryInfo> describe(ArtifactType type, const detail::EntryId& id) const {
-    try {
-      const auto file = open(type, id);
-      if (!file) return std::nullopt;
-      Bytes start = file->read_at(0, usual_head_size);
-      if (const std::uint64_t size = detail::EntryHead::size_in(start.view());
-          size > start.size()) {
-        start = file->read_at(0, std::min(size, file->status().size));
-      }
-      const auto head = detail::EntryHead::read(start.view());
-      EntryInfo info{Key::from_record(head.key_record), head.content_size};
-      if (detail::id_of(info.key) == id) return info;
-    } catch (const Error& error) {
-      detail::warn("{} is left out: {}", folder_.of(type).entry(id), error.what());
-    }
-    return std::nullopt;
-  }
+  std::optional<EntryInfo> describe(ArtifactType type, const detail::EntryId& id) const;
 
-  detail::SubjectIndex::ReadKey key_reader(ArtifactType type) const {
-    return [this, type](const detail::EntryId& id) {
-      const auto info = describe(type, id);
-      return info ? std::optional(info->key) : std::nullopt;
-    };
-  }
+  detail::SubjectIndex::ReadKey key_reader(ArtifactType type) const;
 
   /// A later release's entry is no fault, but a miss.
-  static std::optional<Entry> read(const detail::File& file, ArtifactType type, const Key& key) {
-    const Bytes bytes = file.contents();
-    try {
-      return detail::decode_entry(bytes, type, key);
-    } catch (const Error& error) {
-      if (error.code() == ErrorCode::unsupported_version) return std::nullopt;
-      throw Error(ErrorCode::damaged, "{} is damaged: {}", file.path(), error.what());
-    }
-  }
+  static std::optional<Entry> read(const detail::File& file, ArtifactType type, const Key& key);
 
-  /// Spares a fresh entry that has taken the file's place. The ledger finds out by itself.
-  static void discard(const detail::File& file) noexcept try {
-    const auto there = detail::status_of(file.path(), detail::Links::refuse);
-    if (there && there->inode == file.status().inode) detail::remove_file(file.path());
-  } catch (const std::exception& error) {
-    detail::log(detail::LogLevel::debug, "{}", error.what());
-  }
+  /// Unlinks the damaged file, unless another process has replaced it.
+  static void discard(const detail::File& file) noexcept;
 
   /// After a failure the wait is short, or a stopped holder would cost every put the long one.
   template <class Use>
-  void with_ledger(const detail::TypeFolder& folder, Use use) {
-    using std::chrono::milliseconds;
-    try {
-      detail::Ledger ledger(folder, clock_(),
-                            ledger_failed_ ? milliseconds(100) : milliseconds(15'000));
-      ledger_failed_ = false;
-      use(ledger);
-      ledger.settle();
-    } catch (const detail::NoSpace&) {
-      throw;
-    } catch (const Error&) {
-      ledger_failed_ = true;
-      throw;
-    }
-  }
+  void with_ledger(const detail::TypeFolder& folder, Use use);
 
-  detail::TypeFolder prepare(ArtifactType type) const {
-    const detail::TypeFolder folder = folder_.of(type);
-    if (!detail::exists(folder.entries())) {
-      folder_.create();
-      detail::make_folders(folder.entries(), detail::own_folder_permissions);
-    }
-    return folder;
-  }
+  detail::TypeFolder prepare(ArtifactType type) const;
 
   /// What the other entries may take beside one of this size; nothing if it cannot fit at all.
-  std::optional<std::uint64_t> budget_beside(ArtifactType type, std::uint64_t size) const {
-    if (size > limits::artifact_size) return std::nullopt;
-    const std::uint64_t charge = detail::charge_for(usual_head_size + size);
-    return charge <= limit(type) ? std::optional(limit(type) - charge) : std::nullopt;
-  }
+  std::optional<std::uint64_t> budget_beside(ArtifactType type, std::uint64_t size) const;
 
   detail::CacheFolder folder_;
   SizeLimits max_size_;
   std::function<Time()> clock_;
+  std::function<void(ArtifactType, std::uint64_t)> on_eviction_;
   detail::AppendOnlyList<Vetted> vetted_;
   std::atomic<bool> ledger_failed_ = false;
 };

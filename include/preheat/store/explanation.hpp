@@ -58,11 +58,17 @@ struct Explanation {
   /// The entry of the same subject that differs in the fewest fields.
   std::optional<Key> nearest{};
   std::vector<FieldDifference> differences{};
+  /// If the key itself is cached, why its inputs do not hold, as in `kernel.cuh has changed`.
+  std::string stale_input{};
 
   static Explanation among(const std::vector<EntryInfo>& entries, const Key& wanted) {
     Explanation best{wanted};
     for (const EntryInfo& entry : entries) {
-      if (entry.key == wanted) return {wanted, entry.key};
+      if (entry.key == wanted) {
+        // Only an entry with inputs is held to the fields as well as the text.
+        if (entry.key.inputs().empty() || wanted.fields().empty()) return {wanted, entry.key};
+        return {wanted, entry.key, preheat::differences(entry.key, wanted)};
+      }
       if (entry.key.subject() != wanted.subject()) continue;
       auto differing = preheat::differences(entry.key, wanted);
       if (!best.nearest || differing.size() < best.differences.size()) {
@@ -76,7 +82,10 @@ struct Explanation {
   std::string to_string() const {
     const std::string subject = detail::quote_if_needed(wanted.subject());
     if (!nearest) return fmt::format("nothing is cached for {}", subject);
-    if (*nearest == wanted) return fmt::format("{} is cached under this very key", subject);
+    if (*nearest == wanted && differences.empty()) {
+      return stale_input.empty() ? fmt::format("{} is cached under this very key", subject)
+                                 : fmt::format("{} was cached, but {}", subject, stale_input);
+    }
     if (differences.empty() || wanted.fields().empty()) {
       return fmt::format("{} was cached under another key", subject);
     }

@@ -8,13 +8,14 @@
 #include <string_view>
 #include <vector>
 
+#include <preheat/core/api.hpp>
 #include <preheat/core/artifact.hpp>
 
 namespace preheat {
 
 /// The turn to compile one key, among all who share a store. It ends with this object, or lapses
 /// soon after its holder dies. It must not outlive its store.
-class Lease {
+class PREHEAT_API Lease {
  public:
   virtual ~Lease() = default;
 
@@ -31,11 +32,11 @@ enum class PutResult { stored, declined, already_there };
 ///
 /// Every call may come from any thread. A hit, a miss and a failure are three results: a store
 /// throws when it fails, and `ArtifactManager` turns that into a miss, a warning and a count.
-class Store {
+class PREHEAT_API Store {
  public:
   virtual ~Store() = default;
 
-  /// The entry, with every member as it was put; nothing if it is absent.
+  /// The entry, with every member as it was put, its key's `record` too; nothing if it is absent.
   virtual std::optional<Entry> get(ArtifactType type, const Key& key) = 0;
 
   /// Stores the entry, in place of any with its key. Returns false if the store declines it,
@@ -45,8 +46,8 @@ class Store {
   /// Returns whether an entry was removed.
   virtual bool remove(ArtifactType type, const Key& key) = 0;
 
-  /// The entries of a type, in no order.
-  virtual std::vector<EntryInfo> list(ArtifactType type) = 0;
+  /// The entries of a type, in no order. Without it, the manager cannot list or explain them.
+  virtual std::vector<EntryInfo> list(ArtifactType /*type*/) { return {}; }
 
   /// As `list`, for the keys of one subject. Override it if the store can find them by itself.
   virtual std::vector<EntryInfo> list_subject(ArtifactType type, std::string_view subject) {

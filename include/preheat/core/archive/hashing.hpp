@@ -4,9 +4,10 @@
 #include <cstdint>
 #include <vector>
 
-#include <preheat/core/archive/base.hpp>
-#include <preheat/core/archive/foreign_bytes.hpp>
+#include <preheat/core/api.hpp>
 #include <preheat/core/digest.hpp>
+#include <preheat/detail/core/archive/base.hpp>
+#include <preheat/detail/core/archive/foreign_bytes.hpp>
 
 namespace preheat {
 
@@ -16,7 +17,7 @@ namespace preheat {
 /// and true. Integers hash by value, all strings and ranges of bytes alike, all sequences alike,
 /// and unordered containers alike in any order. No pointer compiles, and no path: the one does
 /// not say where its bytes end, and the other is not its file's content.
-class HashingArchive : public detail::ArchiveBase<HashingArchive, true> {
+class PREHEAT_API HashingArchive : public detail::ArchiveBase<HashingArchive, true> {
  public:
   template <class T>
   HashingArchive& operator<<(const T& value) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include <preheat/core/archive/base.hpp>
+#include <preheat/detail/core/archive/base.hpp>
 
 namespace preheat {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <preheat/core/archive/base.hpp>
+#include <preheat/detail/core/archive/base.hpp>
 
 namespace preheat {
 

@@ -2,11 +2,11 @@
 
 #include <vector>
 
-#include <preheat/bundle/blocks.hpp>
 #include <preheat/bundle/options.hpp>
-#include <preheat/bundle/output.hpp>
 #include <preheat/bundle/reader.hpp>
-#include <preheat/core/file.hpp>
+#include <preheat/detail/bundle/blocks.hpp>
+#include <preheat/detail/bundle/output.hpp>
+#include <preheat/detail/core/file.hpp>
 
 // Changing a bundle without decoding the parts that stay.
 

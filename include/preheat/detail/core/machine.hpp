@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include <preheat/core/file.hpp>
-#include <preheat/core/progress.hpp>
+#include <preheat/detail/core/file.hpp>
+#include <preheat/detail/core/progress.hpp>
 
 // Sharing folders with other processes, which may be on other machines.
 

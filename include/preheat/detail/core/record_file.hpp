@@ -5,8 +5,8 @@
 
 #include <preheat/core/archive/in.hpp>
 #include <preheat/core/archive/out.hpp>
-#include <preheat/core/file.hpp>
-#include <preheat/core/seal.hpp>
+#include <preheat/detail/core/file.hpp>
+#include <preheat/detail/core/seal.hpp>
 
 // Small files of notes, whose loss costs only time.
 

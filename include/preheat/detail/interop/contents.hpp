@@ -8,10 +8,10 @@
 #include <vector>
 
 #include <preheat/bundle/options.hpp>
-#include <preheat/core/file.hpp>
+#include <preheat/detail/core/file.hpp>
+#include <preheat/detail/interop/secrets.hpp>
 #include <preheat/detail/interop/unit.hpp>
 #include <preheat/interop/packed.hpp>
-#include <preheat/interop/secrets.hpp>
 
 // A bundle, seen as tools' units. docs/formats/packed-folder.md has the format.
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <preheat/core/log.hpp>
+#include <preheat/detail/core/log.hpp>
 #include <preheat/detail/interop/contents.hpp>
 
 namespace preheat::detail {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <preheat/core/folder.hpp>
+#include <preheat/detail/core/folder.hpp>
 #include <preheat/detail/core/record_file.hpp>
 #include <preheat/detail/run/tool_folder.hpp>
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <thread>
 
-#include <preheat/core/file.hpp>
-#include <preheat/core/progress.hpp>
+#include <preheat/detail/core/file.hpp>
+#include <preheat/detail/core/progress.hpp>
 
 namespace preheat::detail {
 

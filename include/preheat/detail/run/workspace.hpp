@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include <preheat/core/file.hpp>
+#include <preheat/detail/core/file.hpp>
 #include <preheat/detail/run/places.hpp>
 #include <preheat/store/stats.hpp>
 

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+namespace preheat::detail {
+
+/// The variable's value; nothing if it is unset or empty.
+std::optional<std::string> environment(const char* name);
+
+/// As `environment`, without the white space and the quotes that env files leave around a value.
+std::optional<std::string> setting(const char* name);
+
+/// Every variable, by name.
+std::map<std::string, std::string> whole_environment();
+
+}  // namespace preheat::detail

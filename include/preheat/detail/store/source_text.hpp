@@ -1,0 +1,25 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// What is learnt about a compile's inputs from the text of its files.
+
+namespace preheat::detail {
+
+/// The prerequisites of Makefile rules, as compilers write them.
+std::vector<std::string> prerequisites_in(std::string_view rules);
+
+/// The headers that a C, C++ or CUDA source asks for. Comments and inactive branches count too,
+/// since a name too many only costs a look.
+struct IncludedNames {
+  std::set<std::string> quoted{};  ///< By `#include "name"`.
+  std::set<std::string> probed{};  ///< By `__has_include`, or a macro that ends like it.
+  bool has_computed = false;       ///< Whether an `#include` takes its name from a macro.
+
+  static IncludedNames in(std::string_view source);
+};
+
+}  // namespace preheat::detail
