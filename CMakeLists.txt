@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.22)
 project(preheat VERSION 0.3.0 DESCRIPTION "A cache for compile artifacts" LANGUAGES CXX)
 
 option(PREHEAT_BUILD_CLI "Build the preheat command" ${PROJECT_IS_TOP_LEVEL})
@@ -29,6 +29,10 @@ endif()
 
 add_subdirectory(src)
 
+if(PREHEAT_BUILD_TESTS OR PREHEAT_BUILD_EXAMPLES OR PREHEAT_BUILD_BENCH)
+  enable_language(C)
+  include(cmake/compilers.cmake)
+endif()
 if(PREHEAT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

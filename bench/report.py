@@ -77,3 +77,11 @@ def report(
     """
     row = dict(work=work, beside=beside, ours=ours, theirs=theirs, unit=unit, at_most=at_most)
     print(json.dumps(row), flush=True)
+
+
+def in_turn(
+    work: str, ours: list[object], beside: str, theirs: list[object], at_most: float | None = None
+) -> None:
+    """Runs two quick commands in turn, many times, and reports their median times."""
+    pairs = [(cost(*ours).seconds, cost(*theirs).seconds) for _ in range(201)]
+    report(work, beside, *(median(times) for times in zip(*pairs, strict=True)), at_most=at_most)

@@ -19,10 +19,10 @@ function(preheat_find_module name version)
 endfunction()
 
 preheat_find(Boost 1.74 CONFIG)
-preheat_find(fmt 9)
+preheat_find(fmt 8.1)
 preheat_find(nlohmann_json 3.10)
 preheat_find(OpenSSL 3 COMPONENTS Crypto)
-preheat_find(spdlog 1.10)
+preheat_find(spdlog 1.9)
 find_package(Threads QUIET REQUIRED)
 
 find_package(PkgConfig QUIET)

@@ -7,7 +7,7 @@ install(DIRECTORY include/preheat TYPE INCLUDE)
 install(FILES LICENSE README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
-install(TARGETS preheat EXPORT preheat-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS preheat preheat_c EXPORT preheat-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT preheat-targets NAMESPACE preheat:: DESTINATION ${package_dir})
 
 if(TARGET preheat::remote)
@@ -21,11 +21,9 @@ install(FILES cmake/preheat-config.cmake cmake/dependencies.cmake
               ${PROJECT_BINARY_DIR}/preheat-config-version.cmake
         DESTINATION ${package_dir})
 
+include(cmake/pkg-config.cmake)
+
 if(PREHEAT_BUILD_CLI)
-  # Only where it is needed, since a search path slows each start.
-  if(BUILD_SHARED_LIBS)
-    set_target_properties(preheat_cli PROPERTIES INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
-  endif()
   install(TARGETS preheat_cli)
 endif()
 

@@ -19,15 +19,22 @@ endfunction()
 
 preheat_add_library(preheat preheat ${sources})
 target_compile_features(preheat PUBLIC cxx_std_20)
-target_include_directories(preheat PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 if(NOT PROJECT_IS_TOP_LEVEL)
   # As with the installed package, a user's warnings do not apply to the headers.
-  set_target_properties(preheat PROPERTIES SYSTEM ON)
+  set(system SYSTEM)
 endif()
+target_include_directories(preheat ${system} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(preheat
   PUBLIC Boost::headers fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE OpenSSL::Crypto spdlog::spdlog PkgConfig::preheat_xxhash PkgConfig::preheat_zstd
           ${CMAKE_DL_LIBS})
+
+# The same library for those who use only the C API, which does not ask them for C++20.
+add_library(preheat_c INTERFACE)
+add_library(preheat::c ALIAS preheat_c)
+set_target_properties(preheat_c PROPERTIES EXPORT_NAME c)
+target_include_directories(preheat_c ${system} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(preheat_c INTERFACE $<LINK_ONLY:preheat::preheat>)
 
 include(run/embed_hook.cmake)
 
@@ -44,6 +51,20 @@ cmake_pop_check_state()
 if(PREHEAT_XXHASH_DISPATCH)
   target_compile_definitions(preheat PRIVATE PREHEAT_XXHASH_DISPATCH)
 endif()
+
+# The command also calls internals, so it takes a shared library's objects and not the library.
+function(preheat_link_with_internals program library)
+  if(NOT BUILD_SHARED_LIBS)
+    target_link_libraries(${program} PRIVATE ${library})
+    return()
+  endif()
+  get_target_property(needs ${library} LINK_LIBRARIES)
+  list(REMOVE_ITEM needs preheat::preheat)
+  target_link_libraries(${program} PRIVATE $<TARGET_OBJECTS:${library}> ${needs})
+  target_include_directories(${program} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_compile_features(${program} PRIVATE cxx_std_20)
+  add_dependencies(${program} ${library})
+endfunction()
 
 if(PREHEAT_BUILD_REMOTE)
   add_subdirectory(remote)

@@ -2,9 +2,12 @@ find_package(GTest REQUIRED CONFIG)
 find_package(rapidcheck REQUIRED)
 find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 
-# Builds the folder's .cpp files into one GoogleTest program, `NAME_test`.
+# Builds the given files, or else the folder's tests, into one GoogleTest program, `NAME_test`.
 function(preheat_add_unit_tests name)
   file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+  if(ARGN)
+    set(sources ${ARGN})
+  endif()
   preheat_add_program(${name}_test ${sources})
   target_link_libraries(${name}_test PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)

@@ -3,9 +3,8 @@
 import os
 import tempfile
 from pathlib import Path
-from statistics import median
 
-from report import BUILD, PREHEAT, TENFOLD, Cost, cost, report
+from report import BUILD, PREHEAT, TENFOLD, Cost, cost, in_turn, report
 
 USUAL = 60_000
 HEAP_CAP = 400 << 20
@@ -18,11 +17,6 @@ def settled(*command: object, repeats: int = 1) -> Cost:
         os.sync()
         costs.append(cost(*command))
     return sorted(costs)[repeats // 2]
-
-
-def in_turn(work: str, ours: list[object], beside: str, theirs: list[object]) -> None:
-    pairs = [(cost(*ours).seconds, cost(*theirs).seconds) for _ in range(201)]
-    report(work, beside, median(pair[0] for pair in pairs), median(pair[1] for pair in pairs))
 
 
 def one_entry() -> None:

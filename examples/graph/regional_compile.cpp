@@ -64,10 +64,10 @@ class Jit {
     // The compiler's key has its version, flags and target. The 1 is the version of source_of.
     const preheat::Key key = compiler_.key("graph", "1 " + fingerprint(graph).hex());
     return preheat::SharedLibrary(preheat::ArtifactManager::global().get_or_compile(
-        preheat::ArtifactType::inductor, key, [&] {
+        preheat::ArtifactType::inductor, key, [&](preheat::Inputs& inputs) {
           ++compiles_;
           nodes_ += graph.size();
-          return compiler_.compile(example::source_of(graph));
+          return compiler_.compile(example::source_of(graph), inputs);
         }));
   }
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <preheat/graph/graph.hpp>
 

@@ -5,8 +5,9 @@
 #include <limits>
 #include <numeric>
 
+#include <preheat/compilers/nvrtc.hpp>
+
 #include "learn_tile_sizes.hpp"
-#include "support/cuda_compiler.hpp"
 #include "support/gpu.hpp"
 
 namespace {
@@ -24,23 +25,22 @@ extern "C" __global__ void transpose(const float* in, float* out, int rows, int 
   }
 })";
 
-preheat::Bytes cubin_for(const example::CudaCompiler& compiler, const std::string& tile) {
-  const example::CudaSource source{"#define TILE " + tile + kernel_source};
-  return preheat::ArtifactManager::global().get_or_compile(
-      preheat::ArtifactType::inductor, compiler.key("transpose", source),
-      [&] { return compiler.compile(source); });
+preheat::Bytes cubin_for(const std::string& target, const std::string& tile) {
+  return preheat::compile_nvrtc({.source = kernel_source,
+                                 .options = {"-arch=" + target, "-DTILE=" + tile},
+                                 .name = "transpose"})
+      .code;
 }
 
 }  // namespace
 
 int main() try {
   const std::vector<std::string> tiles = {"32", "8", "16", "64"};
-  const example::CudaCompiler compiler;
+  const std::string target = fmt::format("sm_{}", example::default_architecture());
   std::map<std::string, preheat::Bytes> cubins;
-  for (const std::string& tile : tiles) cubins[tile] = cubin_for(compiler, tile);
+  for (const std::string& tile : tiles) cubins[tile] = cubin_for(target, tile);
   if (!preheat::Device::current().is_gpu()) {
-    fmt::print("compiled {} kernels for {}; timing them takes a GPU\n", cubins.size(),
-               compiler.target());
+    fmt::print("compiled {} kernels for {}; timing them takes a GPU\n", cubins.size(), target);
     return 0;
   }
 

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <preheat/heuristic/auto_heuristic.hpp>
 #include <preheat/heuristic/train.hpp>

@@ -17,9 +17,16 @@ int main(int argc, char** argv) try {
   for (const MatmulShape shape : {MatmulShape{1, 256, 256}, {32, 96, 64}, {61, 67, 71}}) {
     for (const int tile : {8, 16, 32, 64}) {
       const std::string source = matmul_source(shape, tile);
-      const preheat::SharedLibrary library(job.get(
-          compiler.key("matmul", source), [&] { return compiler.compile(source); },
-          [](const preheat::Bytes& hit) { const preheat::SharedLibrary trial(hit); }));
+      bool was_cached = true;
+      const preheat::Bytes code = preheat::ArtifactManager::global().get_or_compile(
+          preheat::ArtifactType::inductor, compiler.key("matmul", source),
+          [&](preheat::Inputs& inputs) {
+            was_cached = false;
+            return compiler.compile(source, inputs);
+          },
+          loads_as<preheat::SharedLibrary>);
+      job.count(code, was_cached);
+      const preheat::SharedLibrary library(code);
 
       MatmulProblem problem(shape);
       problem.run(library.function<MatmulFunction>("matmul"));

@@ -3,12 +3,12 @@
 // launches the sweep's kernels and checks their results.
 
 #include <charconv>
-#include <filesystem>
 
+#include <preheat/compilers/nvrtc.hpp>
 #include <preheat/core/device.hpp>
+#include <preheat/core/file.hpp>
 
 #include "job.hpp"
-#include "support/cuda_compiler.hpp"
 #include "support/gpu.hpp"
 #include "support/matmul.hpp"
 
@@ -16,8 +16,19 @@ namespace {
 
 using namespace example;
 
-CudaSource tiled_matmul(unsigned tile, unsigned unroll) {
-  return {fmt::format("constexpr int tile = {}, steps = {};", tile, unroll) + R"(
+/// A file's text, as NVRTC must have it: it would refuse a byte-order mark, and let a comment run
+/// on past a lone carriage return.
+std::string read_source(const std::string& path) {
+  std::string text(preheat::read_file(path).view());
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\r' && text[i + 1] != '\n') text[i] = '\n';
+  }
+  return text;
+}
+
+std::string tiled_matmul(unsigned tile, unsigned unroll) {
+  return fmt::format("constexpr int tile = {}, steps = {};", tile, unroll) + R"(
 extern "C" __global__ void matmul(const float* a, const float* b, float* c, int m, int n, int k) {
   __shared__ float a_tile[tile][tile], b_tile[tile][tile];
   const int x = threadIdx.x, y = threadIdx.y;
@@ -32,7 +43,7 @@ extern "C" __global__ void matmul(const float* a, const float* b, float* c, int 
     __syncthreads();
   }
   if (row < m && column < n) c[row * n + column] = sum;
-})"};
+})";
 }
 
 void launch_and_check(const preheat::Bytes& cubin, unsigned tile) {
@@ -50,7 +61,7 @@ void launch_and_check(const preheat::Bytes& cubin, unsigned tile) {
 }
 
 int architecture_of(const Arguments& arguments) {
-  if (!arguments.options.contains("--arch")) return CudaCompiler::default_architecture();
+  if (!arguments.options.contains("--arch")) return default_architecture();
   const std::string& text = arguments.options.at("--arch");
   const char* const end = text.data() + text.size();
   int architecture = 0;
@@ -66,18 +77,21 @@ int main(int argc, char** argv) try {
   const Arguments arguments(argc, argv, {"--save", "--load", "--arch"});
   Job job(arguments);
   const int architecture = architecture_of(arguments);
-  const CudaCompiler compiler(architecture);
   const bool can_run = preheat::Device::current().compute_capability == architecture;
 
-  const auto load = [&](const preheat::Bytes& cubin) {
-    if (can_run) const GpuModule trial(cubin);
-  };
-  const auto get = [&](const std::string& name, const CudaSource& source) {
-    return job.get(compiler.key(name, source), [&] { return compiler.compile(source); }, load);
+  const std::vector<std::string> options = {fmt::format("-arch=sm_{}", architecture), "--std=c++20",
+                                            "-I" TOOLKIT_HEADERS, "-I" TOOLKIT_HEADERS "/cccl"};
+  const auto get = [&](const std::string& name, const std::string& source) {
+    const preheat::NvrtcResult result = preheat::compile_nvrtc(
+        {.source = source, .options = options, .name = name}, preheat::ArtifactManager::global(),
+        [&](const preheat::Bytes& hit) { return !can_run || loads_as<GpuModule>(hit); });
+    job.count(result.code, result.was_cached);
+    return result.code;
   };
 
-  for (const std::filesystem::path file : arguments.files) {
-    load(get(file.filename(), CudaSource::read(file)));
+  for (const std::string& file : arguments.files) {
+    const preheat::Bytes cubin = get(file, read_source(file));
+    if (can_run) const GpuModule loaded(cubin);
   }
   if (arguments.files.empty()) {
     for (const unsigned tile : {8, 16, 32}) {
@@ -89,7 +103,7 @@ int main(int argc, char** argv) try {
   }
 
   if (!can_run) {
-    fmt::print("no kernel ran: there is no {} GPU here\n", compiler.target());
+    fmt::print("no kernel ran: there is no sm_{} GPU here\n", architecture);
   } else {
     const char* outcome = arguments.files.empty() ? "ran and gave the right product" : "loaded";
     fmt::print("every kernel {} on {}\n", outcome, preheat::Device::current());

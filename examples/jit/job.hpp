@@ -3,14 +3,13 @@
 #include <chrono>
 #include <cstdio>
 #include <exception>
-#include <functional>
 #include <map>
 #include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <preheat/artifact_manager.hpp>
 
@@ -46,26 +45,11 @@ class Job {
     }
   }
 
-  /// The kernel, from the cache if it is there and `load` does not throw on it.
-  preheat::Bytes get(const preheat::Key& key, const std::function<preheat::Bytes()>& compile,
-                     const std::function<void(const preheat::Bytes&)>& load) {
-    preheat::Bytes kernel = manager_.get_or_compile(
-        preheat::ArtifactType::inductor, key,
-        [&] {
-          ++compiles_;
-          return compile();
-        },
-        [&](const preheat::Bytes& hit) {
-          try {
-            load(hit);
-            return true;
-          } catch (const std::runtime_error&) {
-            return false;
-          }
-        });
+  /// Notes a kernel that the run has got.
+  void count(const preheat::Bytes& kernel, bool was_cached) {
     ++kernels_;
+    if (!was_cached) ++compiles_;
     all_bytes_.update(kernel.view());
-    return kernel;
   }
 
   void finish() {
@@ -85,6 +69,15 @@ class Job {
   int compiles_ = 0;
   preheat::Sha256 all_bytes_;
 };
+
+/// Accepts a hit that a `Module`, such as a `SharedLibrary`, can be made of.
+template <class Module>
+bool loads_as(const preheat::Bytes& hit) try {
+  const Module trial(hit);
+  return true;
+} catch (const std::runtime_error&) {
+  return false;
+}
 
 /// Prints why a program failed, and gives its exit status.
 inline int report_failure(const std::exception& error, const char* usage) {

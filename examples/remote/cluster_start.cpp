@@ -31,9 +31,9 @@ int main() try {
   int compiles = 0;
   for (std::size_t i = 0; i < keys.size(); ++i) {
     const preheat::SharedLibrary kernel(
-        manager.get_or_compile(ArtifactType::inductor, keys[i], [&] {
+        manager.get_or_compile(ArtifactType::inductor, keys[i], [&](preheat::Inputs& inputs) {
           ++compiles;
-          return compiler.compile(sources[i]);
+          return compiler.compile(sources[i], inputs);
         }));
     value = kernel.function<int(int)>("scale")(value);
   }

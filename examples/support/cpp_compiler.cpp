@@ -37,19 +37,28 @@ class Workshop {
 
   std::string file(std::string_view name) const { return fmt::format("{}/{}", path_, name); }
 
-  /// Runs the compiler, and returns the first line that it printed.
-  std::string run(std::vector<std::string> arguments) const {
-    arguments.insert(arguments.begin(), "c++");
+  /// Runs the compiler, and returns what it printed. It reads `source` from its stdin.
+  std::string run(std::vector<std::string> arguments, std::string_view source = "") const {
+    arguments.insert(arguments.begin(), {"env", "LC_ALL=C", "c++"});
+    preheat::write_file(file("source"), source);
     const std::string log = file("log");
     int status = 0;
     const bool succeeded = waitpid(start(arguments, log), &status, 0) > 0 && status == 0;
-    const std::string printed(preheat::read_file(log).view());
+    std::string printed(preheat::read_file(log).view());
     if (!succeeded) throw std::runtime_error("c++ failed:\n" + printed);
-    return printed.substr(0, printed.find('\n'));
+    return printed;
+  }
+
+  /// Makes the file `kernel.so`.
+  std::string build(std::string_view source, std::vector<std::string> flags,
+                    const std::vector<std::string>& more) const {
+    flags.insert(flags.begin(), {"-xc++", "-", "-o", file("kernel.so")});
+    flags.insert(flags.end(), more.begin(), more.end());
+    return run(std::move(flags), source);
   }
 
  private:
-  static pid_t start(std::vector<std::string>& command, const std::string& log) {
+  pid_t start(std::vector<std::string>& command, const std::string& log) const {
     std::vector<char*> words(command.size() + 1);
     for (std::size_t i = 0; i < command.size(); ++i) words[i] = command[i].data();
 
@@ -57,6 +66,7 @@ class Workshop {
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(),
                                      O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, file("source").c_str(), O_RDONLY, 0);
     posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
     pid_t child = 0;
     const int error = posix_spawnp(&child, words[0], &actions, nullptr, words.data(), environ);
@@ -68,13 +78,15 @@ class Workshop {
   std::string path_ = std::filesystem::temp_directory_path() / "preheat-example-XXXXXX";
 };
 
+std::string first_line(const std::string& text) { return text.substr(0, text.find('\n')); }
+
 }  // namespace
 
 CppCompiler::CppCompiler(std::vector<std::string> flags) : flags_(std::move(flags)) {
   flags_.insert(flags_.end(), {"-shared", "-fPIC"});
   const Workshop workshop;
-  version_ = workshop.run({"--version"});
-  target_ = workshop.run({"-dumpmachine"});
+  version_ = first_line(workshop.run({"--version"}));
+  target_ = first_line(workshop.run({"-dumpmachine"}));
 }
 
 preheat::Key CppCompiler::key(std::string subject, std::string_view source) const {
@@ -87,15 +99,18 @@ preheat::Key CppCompiler::key(std::string subject, std::string_view source) cons
       .build();
 }
 
+preheat::Bytes CppCompiler::compile(std::string_view source, preheat::Inputs& inputs) const {
+  const Workshop workshop;
+  const std::string rules = workshop.file("kernel.d");
+  const std::string report = workshop.build(source, flags_, {"-MD", "-MF", rules, "-v"});
+  inputs.add_depfile(rules, preheat::search_folders_in(report), {source});
+  return preheat::read_file(workshop.file("kernel.so"));
+}
+
 preheat::Bytes CppCompiler::compile(std::string_view source) const {
   const Workshop workshop;
-  const std::string input = workshop.file("kernel.cpp");
-  const std::string output = workshop.file("kernel.so");
-  preheat::write_file(input, source);
-  std::vector<std::string> arguments = {input, "-o", output};
-  arguments.insert(arguments.end(), flags_.begin(), flags_.end());
-  workshop.run(std::move(arguments));
-  return preheat::read_file(output);
+  workshop.build(source, flags_, {"-nostdinc"});
+  return preheat::read_file(workshop.file("kernel.so"));
 }
 
 }  // namespace example

@@ -6,6 +6,7 @@
 
 #include <preheat/core/bytes.hpp>
 #include <preheat/core/key_builder.hpp>
+#include <preheat/store/inputs.hpp>
 
 namespace example {
 
@@ -20,10 +21,12 @@ class CppCompiler {
   const std::vector<std::string>& flags() const { return flags_; }
 
   /// A key with all that `compile(source)` depends on: the source, the compiler's version, flags
-  /// and target, and this host's CPU and C library. It does not cover headers of your own.
+  /// and target, and this host's CPU and C library. `Inputs` covers its headers.
   preheat::Key key(std::string subject, std::string_view source) const;
 
   /// A shared object, for `preheat::SharedLibrary`. Throws the compiler's messages if it fails.
+  preheat::Bytes compile(std::string_view source, preheat::Inputs& inputs) const;
+  /// The same for a source that includes nothing. The system's headers are not even found.
   preheat::Bytes compile(std::string_view source) const;
 
  private:

@@ -7,7 +7,7 @@
 
 #include <boost/preprocessor/stringize.hpp>
 #include <cuda.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 // cuda.h renames many functions to their current version, such as cuMemAlloc_v2. Going through
 // its macros gives the symbol and the type that belong together.

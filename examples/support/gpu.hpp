@@ -9,12 +9,19 @@
 #include <vector>
 
 #include <preheat/core/bytes.hpp>
+#include <preheat/core/device.hpp>
 
 // Runs cubins on the first GPU, through the CUDA driver. Use these only where
 // `preheat::Device::current().is_gpu()`. Each failure throws, with the driver's name for it.
-// Link `example_cuda_compiler`.
+// Link `example_gpu`.
 
 namespace example {
+
+/// The compute capability of this machine's GPU, or 90 if it has none.
+inline int default_architecture() {
+  const preheat::Device& device = preheat::Device::current();
+  return device.is_gpu() ? device.compute_capability : 90;
+}
 
 /// An array of floats in the GPU's memory.
 class GpuArray {

@@ -79,7 +79,7 @@ class PREHEAT_API Claim {
   Entry commit_entry(Entry entry);
 
   /// Ends the turn with nothing stored. Those on this cache folder who are waiting now, with the
-  /// same inputs, get the message. Later callers compile afresh.
+  /// same inputs and working folder, get the message. Later callers compile afresh.
   void fail(std::string_view message);
 
  private:

@@ -1,6 +1,6 @@
 #pragma once
 
-// All of preheat but the remote tier, which is a component of its own.
+// All of preheat but the remote tier and the compiler adapters, which need other libraries.
 
 #include <preheat/artifact_manager.hpp>
 #include <preheat/autotune.hpp>
@@ -15,8 +15,11 @@
 #include <preheat/core/file.hpp>
 #include <preheat/core/host.hpp>
 #include <preheat/core/log.hpp>
+#include <preheat/core/shared_library.hpp>
 #include <preheat/engine/engine_cache.hpp>
 #include <preheat/graph/fingerprint.hpp>
+#include <preheat/graph/graph_file.hpp>
+#include <preheat/graph/region_tracker.hpp>
 #include <preheat/heuristic/auto_heuristic.hpp>
 #include <preheat/heuristic/codegen.hpp>
 #include <preheat/heuristic/evaluate.hpp>
@@ -27,5 +30,6 @@
 #include <preheat/interop/unpack.hpp>
 #include <preheat/interop/warm_caches.hpp>
 #include <preheat/operators/operator_cache.hpp>
+#include <preheat/preheat.h>
 #include <preheat/store/disk_cache.hpp>
 #include <preheat/store/upkeep.hpp>

@@ -9,6 +9,7 @@
 #include <preheat/detail/store/compile_turn.hpp>
 
 #include "command.hpp"
+#include "command_inputs.hpp"
 #include "files.hpp"
 #include "manager.hpp"
 #include "output.hpp"
@@ -97,14 +98,25 @@ class Compile {
   bool wrote_output_ = false;
 };
 
-int get_or_run(Config config, ArtifactType type, const Key& key,
-               const std::vector<std::string>& words, const std::string& output) {
+int get_or_run(Config config, ArtifactType type, const std::string& key_text,
+               const std::vector<std::string>& words, const CommandInputs::Options& options) {
+  const std::string& output = options.output;
+  const CommandInputs known(words, options);
+  const Key key = known.key(key_text);
   config.strict = false;
   const auto manager = make_manager(config);
   Compile compile(words, output);
   std::optional<Entry> cached;
   try {
-    cached = manager->get_or_compile_entry(type, key, [&] { return compile.run(key); });
+    Claim claim = manager->claim(type, key, {.tracks_inputs = true, .trusts_puts = true});
+    cached = claim.hit_entry();
+    if (!cached) {
+      const bool will_store = writes(manager->settings().mode);
+      if (will_store) known.add_before(claim.inputs());
+      Entry made = compile.run(key);
+      if (will_store) known.add_after(claim.inputs());
+      cached = claim.commit_entry(std::move(made));
+    }
   } catch (const CommandFailed& failed) {
     say(fmt::format("{} ended with status {}, so nothing is stored", detail::quote(words.front()),
                     failed.result.status));
@@ -125,15 +137,23 @@ void define_get(Command& command) {
   const auto& type = command.required("TYPE", "The artifact's type");
   const auto& key = command.required("KEY", "Its key, as ls shows it");
   const auto& output = command.optional("-o,--output", "Write to this file, and not to stdout");
+  const auto& inputs = command.repeated("--input", "A further file that the command reads");
+  const auto& depfile = command.optional(
+      "--depfile", "Makefile rules that the command writes, which name further files");
   const auto& words = command.command_line(
       "On a miss, one caller runs this. The file that it writes is stored, or else its stdout");
   command.examples({"preheat get inductor matmul-sm90 -o matmul.cubin",
-                    "preheat get inductor \"k-$(cat k.cu <(nvcc -V) | sha256sum)\" -o k.cubin -- "
-                    "nvcc -cubin k.cu -o k.cubin"});
+                    "preheat get inductor k -o k.cubin -- nvcc -cubin k.cu -o k.cubin",
+                    "preheat get aot model -o model.so --input model.onnx -- make model.so"});
   command.action([&, &config = command.config()] {
     const ArtifactType artifact_type(type);
-    if (!words.empty()) return get_or_run(config, artifact_type, key, words, output.value_or("-"));
-    const auto entry = make_manager(config)->get_entry(artifact_type, key);
+    if (!words.empty()) {
+      return get_or_run(config, artifact_type, key, words, {output.value_or("-"), inputs, depfile});
+    }
+    if (!inputs.empty() || depfile) {
+      throw Error(ErrorCode::invalid_argument, "--input and --depfile need a command after --");
+    }
+    const auto entry = make_manager(config)->get_latest_entry(artifact_type, key);
     if (!entry) {
       say(fmt::format("{} {} is not cached", type, detail::quote(key)));
       return miss_or_failed_check;

@@ -1,4 +1,5 @@
 #include <fmt/chrono.h>
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 #include <preheat/bundle/reader.hpp>

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <memory>
 #include <random>
 #include <utility>
@@ -123,6 +124,11 @@ std::string lock_domain_of(const std::string& folder) {
   const std::string& boot = made_once([] { return new std::string(name_this_boot()); });
   const std::uint64_t device = status_of(folder, Links::follow).value_or(FileStatus()).device;
   return fmt::format("{:016x}", checksum_of(boot + std::to_string(device)).prefix());
+}
+
+std::string working_folder() {
+  std::error_code gone;
+  return std::filesystem::current_path(gone);
 }
 
 std::string temporary_folder() { return environment("TMPDIR").value_or("/tmp"); }

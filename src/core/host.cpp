@@ -14,7 +14,7 @@
 #include <charconv>
 #include <cstdint>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <preheat/core/host.hpp>
 #include <preheat/detail/core/made_once.hpp>

@@ -2,6 +2,7 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -118,6 +119,24 @@ ProcessResult attend(pid_t command, SignalRelay& relay, const File& stdout_pipe)
 
 }  // namespace
 
+std::string find_program(const std::string& name) {
+  const auto can_run = [](const std::string& path) {
+    struct stat status{};
+    return access(path.c_str(), X_OK) == 0 && stat(path.c_str(), &status) == 0 &&
+           S_ISREG(status.st_mode);
+  };
+  if (name.find('/') != std::string::npos) return can_run(name) ? name : "";
+  const std::string folders = environment("PATH").value_or("/bin:/usr/bin");
+  for (std::size_t start = 0; start <= folders.size();) {
+    const std::size_t end = std::min(folders.find(':', start), folders.size());
+    // An empty part stands for the working folder.
+    std::string path = (end == start ? "." : folders.substr(start, end - start)) + '/' + name;
+    if (can_run(path)) return path;
+    start = end + 1;
+  }
+  return "";
+}
+
 ProcessResult run_process(const std::vector<std::string>& argv, const ProcessOptions& options) {
   const Launch launch(argv, options.environment);
   SignalRelay relay;
@@ -133,6 +152,8 @@ ProcessResult run_process(const std::vector<std::string>& argv, const ProcessOpt
     if (getppid() != parent) raise(SIGKILL);
     relay.restore();
     if (options.capture_stdout) dup2(output.writer.descriptor(), STDOUT_FILENO);
+    if (options.input) dup2(options.input->descriptor(), STDIN_FILENO);
+    if (options.errors) dup2(options.errors->descriptor(), STDERR_FILENO);
     const int cause = launch.exec();
     [[maybe_unused]] const auto told = write(failure.writer.descriptor(), &cause, sizeof cause);
     _exit(Launch::status_for(cause));

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <preheat/core/archive/in.hpp>
 #include <preheat/core/archive/out.hpp>

@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include <fmt/ranges.h>
+
 #include <preheat/core/device.hpp>
 #include <preheat/detail/interop/host_differences.hpp>
 #include <preheat/detail/interop/host_fit.hpp>

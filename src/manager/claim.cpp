@@ -75,7 +75,9 @@ class Claim::Miss {
     if (lease_) lease_->waive();
     if (!turn_ || turn_->outcome() != Outcome::exclusive) return;
     const auto key = key_with_inputs(detail::LogLevel::debug);
-    if (key) parts_.failures.publish(type_, {*key, std::string(message)});
+    if (!key) return;
+    const std::string folder = key->inputs().empty() ? "" : detail::working_folder();
+    parts_.failures.publish(type_, {*key, std::string(message), folder});
   }
 
  private:
@@ -88,7 +90,9 @@ class Claim::Miss {
     const auto before = parts_.failures.last(type_, lookup_.key());
     turn_.emplace(parts_.locks, type_, lookup_.key(), patience_);
     const auto after = parts_.failures.last(type_, lookup_.key());
-    if (after && after != before && lookup_.has_inputs_of(after->key)) failure_ = after->message;
+    if (!after || after == before) return;
+    const bool is_from_here = after->folder.empty() || after->folder == detail::working_folder();
+    if (is_from_here && lookup_.has_inputs_of(after->key)) failure_ = after->message;
   }
 
   /// Nothing, with a message, if the inputs can't be vouched for.

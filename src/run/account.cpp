@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 #include <preheat/detail/core/log.hpp>

@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include <fmt/ranges.h>
+
 #include <preheat/detail/run/account.hpp>
 
 namespace preheat::detail {

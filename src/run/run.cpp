@@ -2,6 +2,8 @@
 #include <array>
 #include <filesystem>
 
+#include <fmt/ranges.h>
+
 #include <preheat/detail/core/log.hpp>
 #include <preheat/detail/run/account.hpp>
 #include <preheat/detail/run/chosen_folders.hpp>

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <filesystem>
 
 #include <preheat/core/archive/hashing.hpp>
 #include <preheat/core/archive/in.hpp>
@@ -75,7 +74,7 @@ std::vector<FileState> InputList::observe(FileDigests& digests) const {
   now.reserve(paths.size());
   PathProber prober(digests);
   for (const std::string& path : paths) now.push_back(prober.state_of(path));
-  if (std::error_code gone; !origin.empty() && std::filesystem::current_path(gone) != origin) {
+  if (!origin.empty() && working_folder() != origin) {
     follow_checkout(*this, now, digests);
   }
   return now;

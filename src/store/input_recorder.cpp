@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <filesystem>
+#include <array>
 
 #include <preheat/detail/core/wait.hpp>
 #include <preheat/detail/store/input_recorder.hpp>
@@ -47,8 +47,7 @@ void InputRecorder::mark_incomplete(std::string reason) {
 InputList InputRecorder::finish() {
   if (!gap_.empty()) throw Error(ErrorCode::io, "{}", gap_);
   InputList list;
-  std::error_code gone;
-  const std::string folder = std::filesystem::current_path(gone);
+  const std::string folder = working_folder();
   for (const auto& [path, state] : states_) {
     if (state && has_changed_since(path, start_)) {
       throw Error(ErrorCode::io, "{} changed during the compile", quote_if_needed(path));

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <set>
 
 #include <preheat/detail/store/input_recorder.hpp>
@@ -58,7 +59,8 @@ void Inputs::add_file(const std::filesystem::path& path) {
 void Inputs::add_lookup(const std::filesystem::path& path) { recorder_.add(path); }
 
 void Inputs::add_headers(const std::vector<std::string>& files,
-                         const std::vector<std::string>& folders) try {
+                         const std::vector<std::string>& folders,
+                         const std::vector<std::string_view>& texts) try {
   std::vector<std::string> prefixes;
   std::ranges::transform(folders, std::back_inserter(prefixes), as_prefix);
   const std::set<std::string> found_by_search = add_shadows(recorder_, files, prefixes);
@@ -66,30 +68,53 @@ void Inputs::add_headers(const std::vector<std::string>& files,
     for (const std::string& name : names) recorder_.add(name[0] == '/' ? name : prefix + name);
   };
 
-  for (const std::string& file : files) {
-    add_file(file);
-    const auto names = detail::IncludedNames::in(text_of_input(file).view());
-    const std::string beside = as_prefix(detail::parent_of(file));
+  const auto look_for_includes = [&](std::string_view text, const std::string& beside) {
+    const auto names = detail::IncludedNames::in(text);
     look_in(beside, names.quoted);
     if (names.has_computed) look_in(beside, found_by_search);
     look_in(beside, names.probed);
     for (const std::string& prefix : prefixes) look_in(prefix, names.probed);
+  };
+
+  for (const std::string_view text : texts) look_for_includes(text, "");
+  for (const std::string& file : std::set(files.begin(), files.end())) {
+    add_file(file);
+    look_for_includes(text_of_input(file).view(), as_prefix(detail::parent_of(file)));
   }
 } catch (const Error& error) {
   mark_incomplete(error.what());
 }
 
-void Inputs::add_depfile(const std::filesystem::path& path,
-                         const std::vector<std::string>& folders) try {
+void Inputs::add_depfile(const std::filesystem::path& path, const std::vector<std::string>& folders,
+                         const std::vector<std::string_view>& texts) try {
   const Bytes rules = text_of_input(path);
   if (rules.view().find(':') == std::string_view::npos) {
     throw Error(ErrorCode::wrong_format, "{} holds no Makefile rule", path.string());
   }
-  add_headers(detail::prerequisites_in(rules.view()), folders);
+  add_headers(detail::prerequisites_in(rules.view()), folders, texts);
 } catch (const Error& error) {
   mark_incomplete(error.what());
 }
 
 void Inputs::mark_incomplete(std::string reason) { recorder_.mark_incomplete(std::move(reason)); }
+
+std::vector<std::string> search_folders_in(std::string_view report) {
+  constexpr std::string_view absent = "ignoring nonexistent directory \"";
+  std::vector<std::string> folders;
+  bool is_in_list = false;
+  for (const std::string& line : detail::split_list(report, '\n')) {
+    std::string folder;
+    if (line.ends_with("search starts here:") || line == "End of search list.") {
+      is_in_list = line.starts_with('#');
+    } else if (line.starts_with(absent)) {
+      // Its place is not told, so it counts as one of the first.
+      folder = line.substr(absent.size(), line.size() - absent.size() - 1);
+    } else if (is_in_list) {
+      folder = line;
+    }
+    if (!folder.empty() && std::ranges::count(folders, folder) == 0) folders.push_back(folder);
+  }
+  return folders;
+}
 
 }  // namespace preheat

@@ -25,8 +25,8 @@ void SharedFailures::publish(ArtifactType type, Failure failure) {
       const TypeFolder folder = folder_->of(type);
       make_folders(folder.path(), own_folder_permissions);
       StagedFile staged(folder.path(), own_file_permissions);
-      staged.file().write(
-          seal(failure_magic, encode(failure.key.record(), failure.message, failure.time)));
+      staged.file().write(seal(failure_magic, encode(failure.key.record(), failure.message,
+                                                     failure.folder, failure.time)));
       staged.commit(folder.failure(slot));
       unwritten.reset();
     }
@@ -49,9 +49,10 @@ std::optional<SharedFailures::Failure> SharedFailures::last(ArtifactType type, c
   const Bytes sealed = file ? file->contents() : Bytes();
   const auto body = unseal(failure_magic, sealed.view());
   if (!body) return std::nullopt;
-  auto [record, message, time] =
-      decode<std::tuple<std::string, std::string, std::chrono::nanoseconds>>(Bytes(*body, nullptr));
-  Failure failure{Key::from_record(record), std::move(message), time};
+  auto [record, message, folder, time] =
+      decode<std::tuple<std::string, std::string, std::string, std::chrono::nanoseconds>>(
+          Bytes(*body, nullptr));
+  Failure failure{Key::from_record(record), std::move(message), std::move(folder), time};
   return failure.key == key ? std::optional(std::move(failure)) : std::nullopt;
 } catch (const Error& error) {
   log(LogLevel::debug, "{}", error.what());

@@ -1,7 +1,6 @@
 preheat_add_program(device_probe device_probe.cpp)
 preheat_add_command_tests(device)
 
-find_package(CUDAToolkit QUIET)
 if(TARGET CUDA::toolkit)
   add_library(stand_in_driver SHARED stand_in_driver.cpp)
   preheat_set_warnings(stand_in_driver)

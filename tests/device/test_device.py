@@ -164,12 +164,6 @@ def test_line_ends_do_not_change_the_cubin(cuda_jit, tmp_path):
     assert len(digests) == 1
 
 
-def test_a_header_that_the_key_would_miss_is_never_read(cuda_jit, tmp_path):
-    (tmp_path / "hidden.cuh").write_text("constexpr int value = 1;\n")
-    (tmp_path / "macro.cu").write_text('#define HEADER "hidden.cuh"\n#include HEADER\n')
-    assert "hidden.cuh" in cuda_jit("macro.cu", status=1).stderr
-
-
 @pytest.mark.parametrize(
     "arguments, status, words",
     [

@@ -87,7 +87,7 @@ def test_a_missing_dependency_is_named_and_fails_no_optional_search(prefix, tmp_
     """
     without = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("nlohmann_json", "spdlog")]
     printed = configure_project(tmp_path, body, f"-DCMAKE_PREFIX_PATH={prefix}", *without)
-    assert re.search(r"-- 0: preheat needs .*: nlohmann_json 3.10, spdlog 1.10\.", printed)
+    assert re.search(r"-- 0: preheat needs .*: nlohmann_json 3.10, spdlog 1.9\.", printed)
 
 
 def test_finding_the_package_keeps_the_boost_libraries_of_a_project(prefix, tmp_path):

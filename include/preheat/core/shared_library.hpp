@@ -6,6 +6,7 @@
 
 #include <preheat/core/api.hpp>
 #include <preheat/core/bytes.hpp>
+#include <preheat/core/digest.hpp>
 
 namespace preheat {
 
@@ -32,5 +33,10 @@ class PREHEAT_API SharedLibrary {
 
   std::shared_ptr<void> handle_;
 };
+
+/// Tells one build of a loaded library or program from every other, for the key of what it
+/// compiles. `address` points anywhere into it. This is quick if the linker left a build id, and
+/// otherwise reads its code. Throws an `Error` if the address lies in none.
+PREHEAT_API Digest digest_of_library(const void* address);
 
 }  // namespace preheat

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <preheat/core/error.hpp>
 #include <preheat/detail/core/text.hpp>

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <preheat/core/api.hpp>
@@ -33,11 +34,13 @@ class PREHEAT_API Inputs {
 
   /// The sources and headers that a C, C++ or CUDA preprocessor read, and its search folders in
   /// order. It also adds each place where a new header would be found first, or would change a
-  /// `__has_include`.
-  void add_headers(const std::vector<std::string>& files, const std::vector<std::string>& folders);
+  /// `__has_include`. `texts` are the sources that it got from memory.
+  void add_headers(const std::vector<std::string>& files, const std::vector<std::string>& folders,
+                   const std::vector<std::string_view>& texts = {});
 
   /// As `add_headers`, for the files in Makefile rules such as those that `-MD` writes.
-  void add_depfile(const std::filesystem::path& path, const std::vector<std::string>& folders = {});
+  void add_depfile(const std::filesystem::path& path, const std::vector<std::string>& folders = {},
+                   const std::vector<std::string_view>& texts = {});
 
   /// Says that not all inputs are known, so that the result is not stored.
   void mark_incomplete(std::string reason);
@@ -45,5 +48,8 @@ class PREHEAT_API Inputs {
  private:
   detail::InputRecorder& recorder_;
 };
+
+/// The search folders, in order, in what GCC or Clang prints under `-v` with `LC_ALL=C`.
+PREHEAT_API std::vector<std::string> search_folders_in(std::string_view report);
 
 }  // namespace preheat

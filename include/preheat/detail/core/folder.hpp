@@ -49,6 +49,9 @@ inline std::string join_path(std::string_view folder, std::string_view name) {
   return std::string(folder).append("/").append(name);
 }
 
+/// Empty if it has been removed.
+std::string working_folder();
+
 /// `TMPDIR`, or else /tmp.
 std::string temporary_folder();
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <preheat/core/bytes.hpp>
+#include <preheat/detail/core/file.hpp>
 
 namespace preheat::detail {
 
@@ -13,6 +14,9 @@ struct ProcessOptions {
   std::map<std::string, std::string> environment{};
   /// Captures what the command has written by its end, even if a daemon keeps the stream open.
   bool capture_stdout = false;
+  /// In place of this process's stdin and stderr.
+  const File* input = nullptr;
+  const File* errors = nullptr;
 };
 
 struct ProcessResult {
@@ -24,6 +28,9 @@ struct ProcessResult {
   bool was_told_to_stop = false;
   Bytes output{};  ///< Its stdout, if captured.
 };
+
+/// The file that a command of this name would run; empty if there is none.
+std::string find_program(const std::string& name);
 
 /// Runs a command, found in `PATH`, to its end. One that cannot start gets a warning.
 ///

@@ -21,6 +21,9 @@ class SharedFailures {
   struct Failure {
     Key key;  ///< With the inputs that the compile read.
     std::string message;
+    /// The working folder, if the compile tracks inputs. It may have failed for want of a file
+    /// that it never reported, and that another checkout has.
+    std::string folder;
     /// When it failed. It only tells one failure from the next, since hosts' clocks differ.
     std::chrono::nanoseconds time = std::chrono::system_clock::now().time_since_epoch();
 

@@ -1,0 +1,1 @@
+preheat_add_example(compile_once)
