@@ -8,6 +8,8 @@
 #include <memory>
 #include <stdexcept>
 
+#include <fmt/ranges.h>
+
 #include <preheat/core/shared_library.hpp>
 #include <preheat/engine/engine_cache.hpp>
 

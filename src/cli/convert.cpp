@@ -1,3 +1,4 @@
+#include <preheat/detail/interop/torch_variant.hpp>
 #include <preheat/interop/convert.hpp>
 
 #include "bundle_options.hpp"

@@ -4,34 +4,14 @@
 #include <string_view>
 #include <utility>
 
-#include <boost/serialization/version.hpp>
-
 #include <preheat/artifact_manager.hpp>
 #include <preheat/core/archive/in.hpp>
 #include <preheat/core/archive/out.hpp>
 #include <preheat/detail/core/log.hpp>
+#include <preheat/detail/engine/metadata.hpp>
 #include <preheat/engine/engine.hpp>
 #include <preheat/engine/engine_cache.hpp>
 #include <preheat/engine/engine_key.hpp>
-
-namespace preheat::detail {
-
-/// All of an engine but its bytes, as docs/formats/engine.md has it. A later field goes last, under
-/// `if (version >= N)` and with a `BOOST_CLASS_VERSION` of N, so that older entries still load.
-struct EngineMetadata {
-  Engine engine;
-
-  template <class Archive>
-  void serialize(Archive& archive, unsigned version) {
-    archive & engine.input_names & engine.output_names & engine.weight_name_map &
-        engine.requires_output_allocator & engine.input_specs & engine.settings & engine.weights;
-    if (version >= 1) archive & engine.fields;
-  }
-};
-
-}  // namespace preheat::detail
-
-BOOST_CLASS_VERSION(preheat::detail::EngineMetadata, 1)
 
 namespace preheat {
 namespace {
@@ -93,6 +73,12 @@ AcceptEntry serving(const EngineRequest& request, const EngineCache::Accept& acc
 }
 
 }  // namespace
+
+bool EngineCache::insert(const EngineSource& model, const EngineRequest& request, Engine engine) {
+  const auto key = engine_key(model, request);
+  return key && manager_->put_entry(ArtifactType::engine,
+                                    pack(*key, built_for(request, std::move(engine))));
+}
 
 std::optional<CachedEngine> EngineCache::check(const EngineSource& model,
                                                const EngineRequest& request, const Accept& accept) {

@@ -30,7 +30,7 @@ std::optional<Digest> hash_graph(const Graph& graph, std::string& why_not) {
     add_ranks(node.aliases);
     if (const auto& type = hasher.unknown_type()) {
       why_not = fmt::format("{} holds an opaque value of type {}; supply that value's digest",
-                            graph.label(id), quote(*type));
+                            graph.label(id), detail::quote(*type));
       return std::nullopt;
     }
   }

@@ -6,6 +6,7 @@
 #include <preheat/core/archive/in.hpp>
 #include <preheat/core/archive/out.hpp>
 #include <preheat/detail/core/file.hpp>
+#include <preheat/detail/engine/metadata.hpp>
 
 #include "samples.hpp"
 #include "support/captured_log.hpp"

@@ -185,7 +185,7 @@ TEST_F(InputFiles, ADepfileIsReadHoweverItWasSaved) {
 }
 
 TEST_F(InputFiles, TheGoldenBundleKeepsItsInputs) {
-  manager.load(PREHEAT_TESTS_DIR "/store/golden/inputs.preheat");
+  manager.load(PREHEAT_TESTS_DIR "/store/golden-inputs.preheat");
   EXPECT_EQ(compile(manager), "one");
   write_source("second/a.h", "two");
   EXPECT_EQ(compile(manager), "two");

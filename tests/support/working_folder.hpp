@@ -28,7 +28,7 @@ class WorkingFolder {
 inline void write_source(const std::filesystem::path& path, std::string_view text) {
   create_directories(absolute(path).parent_path());
   std::ofstream(path, std::ios::binary) << text;
-  last_write_time(path, std::chrono::file_clock::from_sys(std::chrono::sys_days()));
+  last_write_time(path, std::chrono::file_clock::from_sys(std::chrono::sys_seconds()));
 }
 
 }  // namespace preheat::testing

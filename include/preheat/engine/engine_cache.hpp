@@ -25,11 +25,7 @@ class PREHEAT_API EngineCache {
   explicit EngineCache(ArtifactManager& manager = ArtifactManager::global()) : manager_(&manager) {}
 
   /// Stores the engine, in place of any for the same request. Returns whether the store took it.
-  bool insert(const EngineSource& model, const EngineRequest& request, Engine engine) {
-    const auto key = engine_key(model, request);
-    return key && manager_->put_entry(ArtifactType::engine,
-                                      pack(*key, built_for(request, std::move(engine))));
-  }
+  bool insert(const EngineSource& model, const EngineRequest& request, Engine engine);
 
   std::optional<CachedEngine> check(const EngineSource& model, const EngineRequest& request,
                                     const Accept& accept = {});

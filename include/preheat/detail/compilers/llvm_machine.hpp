@@ -115,13 +115,18 @@ inline void add_assembler_options(LlvmOptionText& text, const llvm::MCTargetOpti
 
 #undef PREHEAT_MEMBER
 
+/// LLVM gives this one no getter.
+struct ProtectedMembers : llvm::TargetMachine {
+  static constexpr auto large_data_threshold = &ProtectedMembers::LargeDataThreshold;
+};
+
 /// All of the machine but its triple, CPU and features, which the key names by themselves.
 inline std::string options_of(const llvm::TargetMachine& machine) {
   LlvmOptionText text;
   text.add(machine.createDataLayout().getStringRepresentation());
   text.add(machine.getRelocationModel());
   text.add(machine.getCodeModel());
-  text.add(machine.getLargeDataThreshold());
+  text.add(machine.*ProtectedMembers::large_data_threshold);
   text.add(machine.requiresStructuredCFG());
   text.add(const_cast<llvm::TargetMachine&>(machine).getO0WantsFastISel());
   add_code_options(text, machine.Options);
