@@ -23,6 +23,7 @@
 namespace preheat {
 
 class DiskCache;
+class Trust;
 namespace detail {
 class ManagerParts;
 }
@@ -132,11 +133,15 @@ class PREHEAT_API ArtifactManager {
 
   /// Copies the entries that this machine lacks from the remote to the type's store, in few round
   /// trips. Returns the keys that it still lacks. Lists nothing.
-  std::vector<Key> prefetch(ArtifactType type, std::span<const Key> keys);
+  std::vector<Key> prefetch(ArtifactType type, std::span<const Key> keys,
+                            const Progress& progress = {});
 
   /// Waits for queued uploads, as the manager's end and the program's exit do. Returns false if
-  /// some remain after `Settings::upload_wait`, and at once while the tier rests.
+  /// some fail or stand still for `Settings::upload_wait`, and at once while the tier rests.
   bool flush_uploads();
+
+  /// The keys of `Settings::trust`. Throws an `Error` if they could not be read.
+  const Trust& trust() const;
 
   // Stores and settings.
 

@@ -7,6 +7,9 @@
 #include <preheat/bundle/merge.hpp>
 #include <preheat/bundle/reader.hpp>
 #include <preheat/bundle/writer.hpp>
+#include <preheat/detail/bundle/assembly.hpp>
+#include <preheat/detail/bundle/bundle_at_url.hpp>
+#include <preheat/detail/core/url_text.hpp>
 
 namespace preheat {
 namespace {
@@ -65,10 +68,8 @@ std::vector<Conflict> conflicts_among(std::span<const Bundle> bundles) {
   return conflicts;
 }
 
-}  // namespace
-
-Merged merge_bundles(std::span<const Bundle> bundles, const std::string& path,
-                     const SaveOptions& options) {
+Merged merge_into(const detail::File& file, std::span<const Bundle> bundles,
+                  const SaveOptions& options) {
   for (const Bundle& bundle : bundles) {
     if (!bundle.signer() || options.signer != nullptr || options.force) continue;
     throw Error(
@@ -79,7 +80,35 @@ Merged merge_bundles(std::span<const Bundle> bundles, const std::string& path,
   std::vector<Conflict> conflicts = conflicts_among(bundles);
   std::vector<BundleItem> items;
   for (const Bundle& bundle : bundles) std::ranges::move(bundle.items(), std::back_inserter(items));
-  return {save_bundle(path, items, options), std::move(conflicts)};
+  const detail::BundleOutput output(std::bind_front(&detail::File::write_at, &file),
+                                    options.signer);
+  return {detail::assemble_bundle(items, output, options), std::move(conflicts)};
+}
+
+}  // namespace
+
+Merged merge_bundles(std::span<const Bundle> bundles, const std::string& path,
+                     const SaveOptions& options) {
+  Merged merged;
+  const std::string name = detail::shown_name(path);
+  const auto own = std::ranges::find(bundles, name, &Bundle::name);
+  if (!detail::is_url(path) || own == bundles.end()) {
+    detail::write_bundle_to(path, options.url, [&](const detail::File& file) {
+      merged = merge_into(file, bundles, options);
+    });
+    return merged;
+  }
+  // Other hosts may have added to the bundle since the caller opened it.
+  const auto amend = [&](const Bundle* latest, const detail::File& file) {
+    std::vector<Bundle> inputs(bundles.begin(), bundles.end());
+    for (Bundle& input : inputs) {
+      if (latest != nullptr && input.name() == name) input = *latest;
+    }
+    merged = merge_into(file, inputs, options);
+    return true;
+  };
+  detail::BundleAtUrl(path, options.url).update(own->trust(), amend);
+  return merged;
 }
 
 }  // namespace preheat

@@ -1,7 +1,9 @@
 #include <preheat/bundle/reader.hpp>
+#include <preheat/detail/bundle/bundle_at_url.hpp>
 #include <preheat/detail/bundle/extraction.hpp>
 #include <preheat/detail/bundle/opening.hpp>
 #include <preheat/detail/core/progress.hpp>
+#include <preheat/detail/core/url_text.hpp>
 
 namespace preheat {
 namespace {
@@ -18,23 +20,33 @@ Bytes read_piped_bundle(const detail::File& pipe) {
   return start.starts_with(detail::BundleHeader::magic) ? pipe.read_to_end(start) : Bytes(start);
 }
 
-detail::OpenedBundle open_file(const std::string& path, const Trust& trust) {
+detail::OpenedBundle open_file(const std::string& path, const std::string& name,
+                               const Trust& trust) {
   using detail::File;
   const auto file = std::make_shared<const File>(File::open(path, File::Access::read));
   const detail::FileStatus status = file->status();
   if (status.kind != detail::FileStatus::Kind::file) {
-    return open_in_memory(path, read_piped_bundle(*file), trust);
+    return open_in_memory(name, read_piped_bundle(*file), trust);
   }
   const auto read_at = [file](std::uint64_t at, std::size_t size) {
     return file->read_at(at, size);
   };
-  return detail::open_bundle(path, read_at, status.size, trust);
+  return detail::open_bundle(name, read_at, status.size, trust);
 }
 
 }  // namespace
 
-Bundle::Bundle(const std::string& path, const Trust& trust)
-    : name_(path), opened_(std::make_shared<detail::OpenedBundle>(open_file(path, trust))) {}
+Bundle::Bundle(const std::string& path, const Trust& trust, const UrlOptions& options)
+    : Bundle(from_copy(detail::is_url(path) ? detail::BundleAtUrl(path, options).fetch() : path,
+                       detail::shown_name(path), trust)) {}
+
+Bundle Bundle::from_copy(const std::string& path, std::string name, const Trust& trust) {
+  Bundle bundle;
+  bundle.opened_ = std::make_shared<detail::OpenedBundle>(open_file(path, name, trust));
+  bundle.name_ = std::move(name);
+  bundle.trust_ = trust;
+  return bundle;
+}
 
 Bundle Bundle::in_memory(const Bytes& blob, const Trust& trust) {
   Bundle bundle;

@@ -3,13 +3,15 @@
 #include <preheat/bundle/reader.hpp>
 #include <preheat/bundle/writer.hpp>
 #include <preheat/detail/bundle/snapshot.hpp>
+#include <preheat/detail/core/url_text.hpp>
 
 namespace preheat::detail {
 namespace {
 
 /// How many artifacts of the bundle at `path` are not among `saved`. 0 if there is no such bundle.
-std::size_t count_lost_from(const std::string& path, const CacheInfo::Items& saved) try {
-  const Bundle earlier(path, Trust());
+std::size_t count_lost_from(const std::string& path, const CacheInfo::Items& saved,
+                            const UrlOptions& url) try {
+  const Bundle earlier(path, Trust(), url);
   std::size_t lost = earlier.artifacts().size();
   for (const auto& [type, items] : saved) {
     for (const CacheInfo::Item& item : items) lost -= earlier.find(type, item.key) ? 1 : 0;
@@ -27,11 +29,11 @@ CacheInfo save_snapshot(const std::string& path, const Snapshot& snapshot,
                         const SaveOptions& options) {
   return save_bundle(path, snapshot.items, options, [&](const CacheInfo& info) {
     if (options.force || (!info.empty() && info.missing.empty() && snapshot.is_whole)) return;
-    if (const std::size_t lost = count_lost_from(path, info.artifacts); lost > 0) {
+    if (const std::size_t lost = count_lost_from(path, info.artifacts, options.url); lost > 0) {
       throw Error(ErrorCode::not_found,
                   "{} is left as it is: the new bundle would be {}, and lack {} of it; force the "
                   "save to replace it all the same",
-                  path, info.empty() ? "empty" : "incomplete",
+                  shown_name(path), info.empty() ? "empty" : "incomplete",
                   counted(lost, "artifact", "artifacts"));
     }
   });

@@ -2,7 +2,17 @@
 
 #include <nlohmann/json.hpp>
 
+#include <preheat/detail/core/environment.hpp>
+
 namespace preheat::cli {
+
+std::optional<PrivateKey> signing_key(const std::optional<std::string>& path,
+                                      const Config& config) {
+  if (path) return PrivateKey::read(*path);
+  // Without this variable, no other setting matters here, even a malformed one.
+  if (!detail::setting("PREHEAT_SIGNING_KEY")) return std::nullopt;
+  return detail::signing_key_of(Settings::from(config));
+}
 
 nlohmann::ordered_json to_json(const CacheInfo::Items& items) {
   auto list = nlohmann::ordered_json::array();

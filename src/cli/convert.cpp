@@ -29,12 +29,13 @@ void define_convert(Command& command) {
     CacheInfo info;
     if (to == "preheat") {
       info = convert_from_torch(in, out, options, host_class);
-    } else if (options.signer) {
+    } else if (flags.names_key()) {
       throw Error(ErrorCode::invalid_argument, "PyTorch's blob cannot be signed; leave out --key");
     } else {
-      info = convert_to_torch(Bundle(in, trust_of(config)), out, options.progress, host_class);
+      info = convert_to_torch(open_bundle(in, trust_of(config), config), out, options.progress,
+                              host_class);
     }
-    fmt::print("Converted {}, to {}\n", info.summary(), out);
+    fmt::print("Converted {}, to {}\n", info.summary(), detail::shown_name(out));
     return std::ranges::any_of(info.missing, is_withheld) ? miss_or_failed_check : success;
   });
 }

@@ -120,13 +120,13 @@ void print_bundle_text(const Bundle& bundle, bool summary_only) {
 }
 
 void define_inspect(Command& command) {
-  const auto& path = command.required("BUNDLE", "The file to check");
+  const auto& path = command.required("BUNDLE", "The file or URL to check");
   const auto& summary_only = command.flag("-s,--summary", "Leave out the list of artifacts");
   const auto& json = command.json_flag();
   command.examples(
       {"preheat inspect model.preheat", "PREHEAT_TRUST=ci.pub preheat inspect -s model.preheat"});
   command.action([&, &config = command.config()] {
-    const Bundle bundle(path, trust_of(config));
+    const Bundle bundle = open_bundle(path, trust_of(config), config);
     bundle.verify(progress_line("Checking"));
     json ? print_bundle_json(bundle) : print_bundle_text(bundle, summary_only);
     return success;

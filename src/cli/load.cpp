@@ -8,7 +8,7 @@ namespace preheat::cli {
 namespace {
 
 void define_load(Command& command) {
-  const auto& paths = command.one_or_more("BUNDLE", "The files to load, in order");
+  const auto& paths = command.one_or_more("BUNDLE", "The files or URLs to load, in order");
   const auto& json = command.json_flag();
   command.examples(
       {"preheat load model.preheat", "preheat --dir /tmp/cache load a.preheat b.preheat"});
@@ -21,9 +21,9 @@ void define_load(Command& command) {
       const CacheInfo info = manager->load(path, {progress_line("Loading")});
       if (!info.missing.empty()) status = miss_or_failed_check;
       if (json) {
-        reports.emplace_back(to_json(info))["bundle"] = path;
+        reports.emplace_back(to_json(info))["bundle"] = detail::shown_name(path);
       } else {
-        fmt::print("Loaded {}, from {}\n", info.summary(), path);
+        fmt::print("Loaded {}, from {}\n", info.summary(), detail::shown_name(path));
       }
     }
     if (json) print_json(reports);

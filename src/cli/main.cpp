@@ -5,6 +5,8 @@
 #include <string>
 #include <system_error>
 
+#include <preheat/detail/core/mapping.hpp>
+
 #include "command.hpp"
 #include "output.hpp"
 
@@ -18,6 +20,7 @@ std::string stdout_failure() {
 
 int main(int argc, char** argv) {
   using namespace preheat::cli;
+  const preheat::detail::PassingThrough files_are_only_copied;
   try {
     const int status = dispatch({argv + 1, argv + argc});
     if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;

@@ -9,9 +9,12 @@
 #include <preheat/remote/remote.hpp>
 #endif
 
+#include "output.hpp"
+
 namespace preheat::cli {
 
-std::unique_ptr<ArtifactManager> make_manager(const Config& config) {
+std::unique_ptr<ArtifactManager> make_manager(Config config) {
+  config.download_progress = progress_line("Downloading");
   auto manager = std::make_unique<ArtifactManager>(config);
 #ifdef PREHEAT_HAS_REMOTE
   remote::attach(*manager);
@@ -20,6 +23,7 @@ std::unique_ptr<ArtifactManager> make_manager(const Config& config) {
 }
 
 std::unique_ptr<ArtifactManager> make_local_manager(Config config) {
+  config.download_progress = progress_line("Downloading");
   config.bundles.emplace();
   config.remote.emplace();
   return std::make_unique<ArtifactManager>(config);

@@ -9,7 +9,7 @@
 namespace preheat::cli {
 
 /// The manager for commands that look things up or store them, with every tier that is set.
-std::unique_ptr<ArtifactManager> make_manager(const Config& config);
+std::unique_ptr<ArtifactManager> make_manager(Config config);
 
 /// The manager for commands that look after the cache folder itself: no bundles, and no remote.
 std::unique_ptr<ArtifactManager> make_local_manager(Config config);

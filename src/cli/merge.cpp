@@ -20,7 +20,7 @@ void define_merge(Command& command) {
     const Trust trust = trust_of(config);
     std::vector<Bundle> bundles;
     bundles.reserve(paths.size());
-    for (const std::string& path : paths) bundles.emplace_back(path, trust);
+    for (const std::string& path : paths) bundles.push_back(open_bundle(path, trust, config));
     SaveOptions options = flags.options("Merging");
     options.force = force;
     const Merged merged = merge_bundles(bundles, output, options);
@@ -28,16 +28,16 @@ void define_merge(Command& command) {
     auto conflicts = nlohmann::ordered_json::array();
     for (const auto& [type, key, loser, winner] : merged.conflicts) {
       say(fmt::format("{} {} differs in {} and {}, which wins", type, detail::quote(key),
-                      paths[loser], paths[winner]));
+                      bundles[loser].name(), bundles[winner].name()));
       conflicts.push_back({{"type", type.name()},
                            {"key", key},
-                           {"loser", paths[loser]},
-                           {"winner", paths[winner]}});
+                           {"loser", bundles[loser].name()},
+                           {"winner", bundles[winner].name()}});
     }
     if (json) {
       print_json({{"artifacts", to_json(merged.info.artifacts)}, {"conflicts", conflicts}});
     } else {
-      fmt::print("Saved {}, to {}\n", merged.info.summary(), output);
+      fmt::print("Saved {}, to {}\n", merged.info.summary(), detail::shown_name(output));
     }
     return success;
   });

@@ -17,7 +17,8 @@ void define_pack(Command& command) {
     PackOptions options{.save = flags.options("Packing")};
     options.save.force = force;
     if (any_host) options.host_class.reset();
-    fmt::print("Packed {}, to {}\n", pack(folder, path, options).summary(), path);
+    fmt::print("Packed {}, to {}\n", pack(folder, path, options).summary(),
+               detail::shown_name(path));
     return success;
   });
 }

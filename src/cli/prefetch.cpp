@@ -1,5 +1,6 @@
 #include "command.hpp"
 #include "manager.hpp"
+#include "output.hpp"
 
 namespace preheat::cli {
 namespace {
@@ -17,7 +18,8 @@ void define_prefetch(Command& command) {
       throw Error(ErrorCode::invalid_argument, "there is no remote; set PREHEAT_REMOTE");
     }
     const std::vector<Key> keys(texts.begin(), texts.end());
-    const std::vector<Key> lacking = manager->prefetch(artifact_type, keys);
+    const std::vector<Key> lacking =
+        manager->prefetch(artifact_type, keys, progress_line("Fetching"));
     for (const Key& key : lacking) fmt::print("{}\n", detail::quote_if_needed(key.text()));
     return lacking.empty() ? success : miss_or_failed_check;
   });

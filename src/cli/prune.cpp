@@ -26,7 +26,8 @@ void define_prune(Command& command) {
     std::set<std::string> dropped;
     std::size_t units = 0;
     const auto prune = [&](detail::Contents& contents) {
-      if (!contents.bundle) throw Error(ErrorCode::invalid_argument, "there is no bundle {}", path);
+      if (!contents.bundle)
+        throw Error(ErrorCode::invalid_argument, "there is no bundle {}", detail::shown_name(path));
       dropped = {names.begin(), names.end()};
       int kept = 0;
       for (const auto& environment : detail::summarize_environments(contents)) {
@@ -40,13 +41,14 @@ void define_prune(Command& command) {
     };
     SaveOptions options = flags.options("Pruning");
     options.progress = stoppable(options.progress);
+    options.url.progress = stoppable(options.url.progress);
     stop_cleanly([&] { detail::update_bundle(path, trust_of(config), options, prune); });
     if (json) {
       print_json({{"environments", dropped}, {"units", units}});
     } else {
       fmt::print("Dropped {} and {}, from {}\n",
                  detail::counted(dropped.size(), "environment", "environments"),
-                 detail::counted(units, "unit", "units"), path);
+                 detail::counted(units, "unit", "units"), detail::shown_name(path));
     }
     return success;
   });

@@ -64,6 +64,8 @@ class WarmRun {
  private:
   std::string bundle() const { return request_.bundle.value_or(""); }
 
+  std::string bundle_name() const { return detail::shown_name(bundle()); }
+
   bool has_work_afterwards() const {
     return request_.save || request_.report || request_.hit_is_required || getpid() == 1;
   }
@@ -104,7 +106,7 @@ class WarmRun {
   void warn_of_gaps(const detail::Offer& offer) const {
     for (const auto& [tool, gap] : offer.gaps) {
       if (detail::tool_named(tool).hook != detail::Hook::none) continue;
-      detail::warn_of_other_hosts(bundle(), gap);
+      detail::warn_of_other_hosts(bundle_name(), gap);
       return;
     }
   }
@@ -140,6 +142,7 @@ class WarmRun {
   }
 
   void update(const detail::ProcessResult& result) {
+    bool is_absent = false;
     try {
       if (result.status != 0 && !result.was_told_to_stop) {
         if (publisher_->has_unpublished_units())
@@ -147,13 +150,13 @@ class WarmRun {
         return;
       }
       const FileTally added = publisher_->publish(stoppable(request_.save->progress));
-      if (added.count > 0) say(fmt::format("added {} to {}", added.summary(), bundle()));
+      if (added.count > 0) say(fmt::format("added {} to {}", added.summary(), bundle_name()));
+      is_absent = added.count == 0 && detail::is_absent(bundle());
     } catch (const std::exception& error) {
       go_without_update(error.what());
       return;
     }
-    if (detail::is_absent(bundle()))
-      go_without_update("the command compiled nothing that can be saved");
+    if (is_absent) go_without_update("the command compiled nothing that can be saved");
   }
 
   void go_cold(std::string_view cause) {
@@ -164,7 +167,7 @@ class WarmRun {
   }
 
   void go_without_update(std::string_view cause) {
-    const std::string message = fmt::format("{} is not updated: {}", bundle(), cause);
+    const std::string message = fmt::format("{} is not updated: {}", bundle_name(), cause);
     if (request_.update_is_required) throw UpdateRefused(message);
     say(message);
     request_.save.reset();
@@ -180,8 +183,19 @@ class WarmRun {
   bool is_cold_ = false;
 };
 
+/// Trouble with PREHEAT_SIGNING_KEY costs only the update, as that with other variables does.
+std::optional<SaveOptions> update_options(const SaveFlags& flags, bool is_required) try {
+  SaveOptions options = flags.options("Updating");
+  options.url.progress = stoppable(options.url.progress);
+  return options;
+} catch (const Error& error) {
+  if (is_required || flags.names_key()) throw;
+  say(fmt::format("the bundle is not updated: {}", error.what()));
+  return std::nullopt;
+}
+
 void define_run(Command& command) {
-  const auto& bundle = command.optional("--bundle", "The bundle that fills the caches");
+  const auto& bundle = command.optional("--bundle", "The file or URL that fills the caches");
   const auto& update = command.flag("--update", "Add what the command compiles to the bundle");
   const auto& required =
       command.flag("--require-update", "As --update, but exit with 2 if the update cannot be made");
@@ -201,7 +215,7 @@ void define_run(Command& command) {
     if (report && !is_stdout(*report) && !detail::exists(*report))
       const detail::OutputFile trial(*report);
     detail::survive_failed_writes();
-    const auto save = update || required ? std::optional(flags.options("Updating")) : std::nullopt;
+    const auto save = update || required ? update_options(flags, required) : std::nullopt;
     return WarmRun({words, bundle, caches, config, save, required, hit, report}).run();
   });
 }

@@ -29,7 +29,7 @@ void add_cached_items(DiskCache& cache, ArtifactType type, detail::Snapshot& sna
 }
 
 void define_save(Command& command) {
-  const auto& path = command.required("BUNDLE", "The file to write");
+  const auto& path = command.required("BUNDLE", "The file or URL to write");
   const auto& types = command.any_number("TYPE", "Only these types");
   const SaveFlags flags(command);
   const auto& force =
@@ -54,7 +54,8 @@ void define_save(Command& command) {
     SaveOptions options = flags.options("Saving");
     options.force = force;
     const CacheInfo info = detail::save_snapshot(path, snapshot, options);
-    json ? print_json(to_json(info)) : fmt::print("Saved {}, to {}\n", info.summary(), path);
+    json ? print_json(to_json(info))
+         : fmt::print("Saved {}, to {}\n", info.summary(), detail::shown_name(path));
     return force || (snapshot.is_whole && info.missing.empty()) ? success : miss_or_failed_check;
   });
 }

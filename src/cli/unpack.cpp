@@ -13,7 +13,7 @@ void define_unpack(Command& command) {
   const auto& folder = command.required("-o,--output", "The folder to write into");
   command.examples({"preheat unpack kernels.preheat -o ~/.triton/cache"});
   command.action([&, &config = command.config()] {
-    const Bundle bundle(path, trust_of(config));
+    const Bundle bundle = open_bundle(path, trust_of(config), config);
     Unpacked result;
     // A kill would leave the files that are written aside until the next unpacking.
     stop_cleanly([&] {

@@ -5,6 +5,7 @@
 
 #include <preheat/core/config.hpp>
 #include <preheat/detail/core/environment.hpp>
+#include <preheat/detail/core/url_text.hpp>
 
 namespace preheat {
 
@@ -74,6 +75,19 @@ std::vector<std::filesystem::path> parse_paths(std::string_view name, std::strin
     paths.push_back(parse_path(name, each));
   }
   return paths;
+}
+
+/// The colons of a URL's scheme, login and port separate nothing.
+std::vector<std::filesystem::path> parse_bundles(std::string_view name, std::string_view text) {
+  std::vector<std::filesystem::path> bundles;
+  while (!(text = detail::trim(text)).empty()) {
+    const std::size_t path = detail::is_url(text) ? text.find('/', text.find("://") + 3) : 0;
+    const std::size_t end = std::min(text.find(':', path), text.size());
+    const std::string_view each = detail::trim(text.substr(0, end));
+    if (!each.empty()) bundles.push_back(parse_path(name, each));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return bundles;
 }
 
 [[noreturn]] void refuse_key_files(std::string_view name, std::string_view text) {
@@ -157,8 +171,9 @@ Settings Settings::from(const Config& config) {
 
   decide(settings.mode, config.mode, "PREHEAT_MODE", parse_mode);
   decide(settings.compile_wait, config.compile_wait, "PREHEAT_COMPILE_WAIT", parse_duration);
-  decide(settings.bundles, config.bundles, "PREHEAT_BUNDLES", parse_paths);
+  decide(settings.bundles, config.bundles, "PREHEAT_BUNDLES", parse_bundles);
   decide_trust(settings, config);
+  decide(settings.signing_key, config.signing_key, "PREHEAT_SIGNING_KEY", parse_path);
   decide(settings.remote, config.remote, "PREHEAT_REMOTE", parse_text);
   decide(settings.remote_mode, config.remote_mode, "PREHEAT_REMOTE_MODE", parse_mode);
   decide(settings.upload_wait, config.upload_wait, "PREHEAT_UPLOAD_WAIT", parse_duration);
@@ -169,6 +184,7 @@ Settings Settings::from(const Config& config) {
   settings.explain_misses =
       config.explain_misses.value_or(log == "info" || log == "debug" || log == "trace");
   settings.strict = config.strict;
+  settings.download_progress = config.download_progress;
   return settings;
 }
 

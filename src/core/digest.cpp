@@ -10,6 +10,7 @@
 #endif
 
 #include <preheat/core/digest.hpp>
+#include <preheat/detail/core/mapping.hpp>
 #include <preheat/detail/core/parallel.hpp>
 
 namespace preheat {
@@ -40,6 +41,7 @@ Checksum checksum_of(std::string_view data) {
   std::vector<Checksum> pieces((data.size() + piece_size - 1) / piece_size);
   detail::parallel_for(pieces.size(), [&](std::size_t i) {
     pieces[i] = checksum_of(data.substr(i * piece_size, piece_size));
+    detail::release_pages(data.substr(i * piece_size, piece_size));
   });
   return xxh3(pieces.data(), pieces.size() * sizeof(Checksum));
 }

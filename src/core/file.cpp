@@ -13,6 +13,7 @@
 
 #include <preheat/detail/core/file.hpp>
 #include <preheat/detail/core/folder.hpp>
+#include <preheat/detail/core/mapping.hpp>
 
 #include "spool.hpp"
 #include "system_call.hpp"
@@ -79,6 +80,16 @@ std::size_t transfer(std::string_view verb, const std::string& path, std::size_t
     done += count;
   }
   return done;
+}
+
+/// As `transfer`, in pieces, so that content that is passing through is never all in memory.
+template <class Call>
+void write_in_pieces(const std::string& path, std::string_view data, Call call) {
+  transfer("write", path, data.size(), [&](std::size_t done, std::size_t some) {
+    const ssize_t count = call(done, std::min<std::size_t>(some, 8 << 20));
+    if (count > 0) release_pages(data.substr(done, count));
+    return count;
+  });
 }
 
 /// A write past `ulimit -f` would end the program. With no `offset`, the write is at the end.
@@ -196,7 +207,8 @@ Bytes File::contents() const {
   // Below this, a copy costs less than the page tables.
   constexpr off_t smallest_mapped = 1 << 20;
   if (const auto mapped = size >= smallest_mapped ? map(descriptor_, size, PROT_READ) : nullptr) {
-    return {{static_cast<const char*>(mapped.get()), static_cast<std::size_t>(size)}, mapped};
+    return {{static_cast<const char*>(mapped.get()), static_cast<std::size_t>(size)},
+            note_mapping(mapped, size)};
   }
   return read_at(0, size);
 }
@@ -228,14 +240,14 @@ Bytes File::read_to_end(std::string_view start) const {
 
 void File::write_at(std::uint64_t offset, std::string_view data) const {
   check_file_size_limit(*this, offset, data.size());
-  transfer("write", path_, data.size(), [&](std::size_t done, std::size_t some) {
+  write_in_pieces(path_, data, [&](std::size_t done, std::size_t some) {
     return pwrite(descriptor_, &data[done], some, static_cast<off_t>(offset + done));
   });
 }
 
 void File::write(std::string_view data) const {
   check_file_size_limit(*this, std::nullopt, data.size());
-  transfer("write", path_, data.size(), [&](std::size_t done, std::size_t some) {
+  write_in_pieces(path_, data, [&](std::size_t done, std::size_t some) {
     return ::write(descriptor_, &data[done], some);
   });
 }

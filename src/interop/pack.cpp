@@ -1,9 +1,10 @@
 #include <algorithm>
 
+#include <preheat/detail/bundle/bundle_at_url.hpp>
 #include <preheat/detail/core/folder.hpp>
 #include <preheat/detail/core/log.hpp>
 #include <preheat/detail/core/parallel.hpp>
-#include <preheat/detail/core/staged_file.hpp>
+#include <preheat/detail/core/url_text.hpp>
 #include <preheat/detail/interop/host_fit.hpp>
 #include <preheat/detail/interop/ninja.hpp>
 #include <preheat/interop/pack.hpp>
@@ -105,16 +106,14 @@ FileTally pack(const std::filesystem::path& folder, const std::filesystem::path&
          format_count(left_out.size()), folder.string(), quote(left_out.front()));
   }
 
-  const auto replaced = status_of(bundle, Links::follow);
-  if (contents.units.empty() && replaced && replaced->size > 0 && !options.save.force) {
+  if (contents.units.empty() && !options.save.force && !is_absent(bundle)) {
     throw Error(
         ErrorCode::not_found,
         "{} is left as it is: {} has nothing to pack; force it to replace the bundle all the same",
-        bundle.string(), folder.string());
+        shown_name(bundle.native()), folder.string());
   }
-  OutputFile output(bundle);
-  write_contents(output.file(), contents, options.save);
-  output.commit();
+  write_bundle_to(bundle, options.save.url,
+                  [&](const File& file) { write_contents(file, contents, options.save); });
   return packed;
 }
 

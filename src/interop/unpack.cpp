@@ -3,6 +3,7 @@
 #include <preheat/detail/core/folder.hpp>
 #include <preheat/detail/core/log.hpp>
 #include <preheat/detail/core/machine.hpp>
+#include <preheat/detail/core/url_text.hpp>
 #include <preheat/detail/interop/host_fit.hpp>
 #include <preheat/detail/interop/ninja.hpp>
 #include <preheat/detail/interop/staging.hpp>
@@ -49,6 +50,7 @@ void warn_of_misses(const std::vector<Placement>& placements, const std::filesys
 Unpacked unpack(const Bundle& bundle, const std::filesystem::path& folder,
                 const UnpackOptions& options) {
   using namespace detail;
+  refuse_url(folder.native());
   const Contents contents = read_contents(bundle);
   bundle.verify(step_of(options.progress, 0, 2));
   const HostFit fit(options.host_class);

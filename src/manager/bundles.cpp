@@ -4,6 +4,7 @@
 #include <preheat/bundle/reader.hpp>
 #include <preheat/bundle/writer.hpp>
 #include <preheat/detail/bundle/loader.hpp>
+#include <preheat/detail/bundle/signing_key.hpp>
 #include <preheat/detail/bundle/snapshot.hpp>
 
 #include "parts.hpp"
@@ -38,6 +39,10 @@ CacheInfo load_into(detail::Tiers& tiers, std::optional<DiskCache>& disk, const 
   return info;
 }
 
+UrlOptions url_options_of(const Settings& settings) {
+  return {settings.dir, settings.download_progress};
+}
+
 }  // namespace
 
 Serialized ArtifactManager::serialize(const SaveOptions& options) {
@@ -45,8 +50,12 @@ Serialized ArtifactManager::serialize(const SaveOptions& options) {
 }
 
 CacheInfo ArtifactManager::save(const std::filesystem::path& path, const SaveOptions& options) {
+  SaveOptions completed = options;
+  const auto own_key = options.signer ? std::nullopt : detail::signing_key_of(settings());
+  if (own_key) completed.signer = &*own_key;
+  if (completed.url.cache_dir.empty()) completed.url.cache_dir = settings().dir;
   return detail::save_snapshot(
-      path, {listed_items(parts_->list, parts_->tiers), parts_->list.forgotten() == 0}, options);
+      path, {listed_items(parts_->list, parts_->tiers), parts_->list.forgotten() == 0}, completed);
 }
 
 CacheInfo ArtifactManager::deserialize(const Bytes& blob, const LoadOptions& options) {
@@ -54,11 +63,12 @@ CacheInfo ArtifactManager::deserialize(const Bytes& blob, const LoadOptions& opt
 }
 
 CacheInfo ArtifactManager::load(const std::filesystem::path& path, const LoadOptions& options) {
-  return load_into(parts_->tiers, parts_->disk, Bundle(path, parts_->trust()), options);
+  const Bundle bundle(path, parts_->trust(), url_options_of(settings()));
+  return load_into(parts_->tiers, parts_->disk, bundle, options);
 }
 
 CacheInfo ArtifactManager::mount(const std::filesystem::path& path) {
-  const Bundle bundle(path, parts_->trust());
+  const Bundle bundle(path, parts_->trust(), url_options_of(settings()));
   parts_->tiers.mount(std::make_shared<MountedBundle>(bundle));
   return bundle.info();
 }

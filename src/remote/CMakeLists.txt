@@ -10,9 +10,9 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 preheat_add_library(preheat_remote remote ${sources})
-# libcurl is loaded on first use, so only its header is needed here.
+# libcurl and libssl are loaded on first use, so only their headers are needed here.
 target_include_directories(preheat_remote SYSTEM PRIVATE
-  $<TARGET_PROPERTY:CURL::libcurl,INTERFACE_INCLUDE_DIRECTORIES>)
+  $<TARGET_PROPERTY:CURL::libcurl,INTERFACE_INCLUDE_DIRECTORIES> ${OPENSSL_INCLUDE_DIR})
 target_link_libraries(preheat_remote
   PUBLIC preheat::preheat
   PRIVATE PkgConfig::preheat_hiredis ${CMAKE_DL_LIBS})

@@ -8,24 +8,27 @@
 
 namespace preheat::detail {
 
-/// When to give up on a call. Bytes that move put it off, so that a large value has the time that
-/// it needs, and a reply that only trickles has not. A batch is also given up once it is too large.
+/// When to give up on a call. The timeout grows by a second for every 250 kB transferred, so a
+/// large value gets the time that it needs, and a reply that only trickles does not.
 class Deadline {
  public:
-  Deadline(const Server& server, std::size_t requests)
+  /// A batch of several `requests` is also given up once it is too large.
+  explicit Deadline(const Server& server, std::size_t requests = 1)
       : server_(&server), requests_(requests), interruptions_(server.interruptions) {}
 
   void moved(std::uint64_t bytes) {
     constexpr std::chrono::microseconds per_byte(4);
-    // Time in hand covers a server that is still writing an upload to its disk.
-    constexpr std::chrono::seconds most_in_hand(10);
+    // The time that is saved up covers a stall, or a server that writes an upload to its disk.
+    constexpr std::chrono::seconds most_saved(10);
     bytes_ += bytes;
-    due_ = std::min(due_ + per_byte * static_cast<std::int64_t>(bytes),
-                    Clock::now() + server_->timeout + most_in_hand);
+    const auto latest = std::max(due_, Clock::now() + server_->timeout + most_saved);
+    due_ = std::min(due_ + per_byte * static_cast<std::int64_t>(bytes), latest);
   }
 
-  /// Starts afresh, for the next reply of a batch.
-  void renew() { due_ = std::max(due_, Clock::now() + server_->timeout); }
+  /// Allows at least the whole timeout from now, and `extra`.
+  void renew(std::chrono::milliseconds extra = {}) {
+    due_ = std::max(due_, Clock::now() + server_->timeout + extra);
+  }
 
   /// How many milliseconds to wait before asking again. Throws an `Error` once the time is up.
   int next_wait() const {

@@ -11,7 +11,7 @@ namespace preheat::detail {
 
 /// Idle connections, so that each thread can have one to itself.
 ///
-/// A forked child neither uses nor closes its parent's: even a farewell would garble their streams.
+/// A forked child neither uses nor closes its parent's: even closing TLS would write to them.
 template <class Connection>
 class Pool {
  public:

@@ -12,8 +12,9 @@ namespace preheat::detail {
 /// Runs commands on one Redis database, from any thread. Nothing is ever sent twice.
 class RedisClient {
  public:
-  RedisClient(const Server& server, const Url& url)
+  RedisClient(const Server& server, Url& url)
       : server_(&server), host_(url.host), port_(url.port.value_or(6379)) {
+    if (url.scheme == "rediss") tls_.emplace(url);
     if (!url.user.empty() && url.password.empty()) {
       url.refuse("has a user and no password; write redis://:PASSWORD@HOST or USER:PASSWORD@HOST");
     }
@@ -33,7 +34,9 @@ class RedisClient {
   std::vector<RedisReply> attempt(const RedisPipeline& commands) {
     Deadline deadline(*server_, commands.size());
     auto connection = pool_.take();
-    while (connection && !connection->is_open()) connection = pool_.take();
+    for (; connection && !connection->is_open(); connection = pool_.take()) {
+      ++server_->disconnections;
+    }
     if (!connection) connection = connect(deadline);
     auto replies = connection->run(commands, deadline);
     if (!ends_in_error(replies)) pool_.give_back(std::move(connection));
@@ -61,7 +64,8 @@ class RedisClient {
   }
 
   std::unique_ptr<RedisConnection> connect(Deadline& deadline) const {
-    auto connection = std::make_unique<RedisConnection>(*server_, host_, port_);
+    auto connection =
+        std::make_unique<RedisConnection>(*server_, host_, port_, tls_ ? &*tls_ : nullptr);
     // A slow lookup of the host's name must not fail every connection.
     deadline.renew();
     const auto replies = connection->run(greeting_, deadline);
@@ -74,6 +78,7 @@ class RedisClient {
   const Server* server_;
   std::string host_;
   std::uint16_t port_;
+  std::optional<TlsSettings> tls_;
   RedisPipeline greeting_;
   Pool<RedisConnection> pool_;
 };

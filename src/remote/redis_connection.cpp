@@ -29,23 +29,43 @@ void refuse_huge_arrays(redisReader& reader) {
 }  // namespace
 
 RedisPipeline& RedisPipeline::add(const std::vector<std::string_view>& words) {
-  std::vector<const char*> starts;
-  std::vector<std::size_t> sizes;
-  for (const std::string_view word : words) {
-    starts.push_back(word.data());
-    sizes.push_back(word.size());
-  }
-  char* command = nullptr;
-  const auto size =
-      redisFormatCommandArgv(&command, static_cast<int>(words.size()), starts.data(), sizes.data());
-  if (size < 0) throw std::bad_alloc();
-  const std::unique_ptr<char, decltype(&redisFreeCommand)> owner(command, redisFreeCommand);
-  bytes_.append(command, size);
+  tail_ += fmt::format("*{}\r\n", words.size());
+  for (const std::string_view word : words) add_word(word);
   ++size_;
   return *this;
 }
 
-RedisConnection::RedisConnection(const Server& server, const std::string& host, std::uint16_t port)
+RedisPipeline& RedisPipeline::add_set(std::string_view key, const Body& value,
+                                      const std::vector<std::string_view>& options) {
+  tail_ += fmt::format("*{}\r\n", 3 + options.size());
+  add_word("SET");
+  add_word(key);
+  // Up to this size, a copy costs less than more packets.
+  if (value.size() <= 256 << 10) {
+    add_word(value.joined());
+  } else {
+    body_.append(Bytes(fmt::format("{}${}\r\n", tail_, value.size())));
+    body_.append(value);
+    tail_ = "\r\n";
+  }
+  for (const std::string_view word : options) add_word(word);
+  has_value_ = true;
+  ++size_;
+  return *this;
+}
+
+void RedisPipeline::add_word(std::string_view word) {
+  tail_.append(fmt::format("${}\r\n", word.size())).append(word).append("\r\n");
+}
+
+Body RedisPipeline::bytes() const {
+  Body whole = body_;
+  whole.append(Bytes(tail_, nullptr));
+  return whole;
+}
+
+RedisConnection::RedisConnection(const Server& server, const std::string& host, std::uint16_t port,
+                                 const TlsSettings* tls)
     : server_(&server), context_(redisConnectNonBlock(host.c_str(), port), redisFree) {
   if (!context_) throw std::bad_alloc();
   if (context_->err != 0) server.fail(fmt::format("cannot be reached: {}", context_->errstr));
@@ -53,19 +73,25 @@ RedisConnection::RedisConnection(const Server& server, const std::string& host, 
   // hiredis would otherwise free its buffer after each value of more than 16 KiB.
   context_->reader->maxbuf = 4 * buffer_.size();
   refuse_huge_arrays(*context_->reader);
+  if (tls) tls_.emplace(*tls, server, host);
 }
 
 std::vector<RedisReply> RedisConnection::run(const RedisPipeline& commands, Deadline& deadline) {
   std::vector<RedisReply> replies;
-  std::string_view unsent = commands.bytes();
-  // Replies that hold no value, such as a page of names, must pass however low max_size is.
+  const Body bytes = commands.bytes();
+  Body::Reader reader(bytes);
+  std::string_view unsent;
+  // Replies that hold no whole value must pass however low max_size is.
   const std::uint64_t longest_reply = server_->max_value_size + (1 << 20);
   std::uint64_t reply_size = 0;
   while (replies.size() < commands.size()) {
+    if (unsent.empty()) unsent = next_output(reader);
     if (!unsent.empty()) {
       const std::size_t sent = send_some(unsent);
       unsent.remove_prefix(sent);
       deadline.moved(sent);
+      if (commands.has_value()) server_->upload_activity += sent;
+      if (unsent.empty()) unsent = next_output(reader);
     }
     pollfd socket{context_->fd, static_cast<short>(unsent.empty() ? POLLIN : POLLIN | POLLOUT), 0};
     poll(&socket, 1, deadline.next_wait());
@@ -90,6 +116,12 @@ bool RedisConnection::is_open() const {
   return poll(&socket, 1, 0) == 0;
 }
 
+std::string_view RedisConnection::next_output(Body::Reader& commands) {
+  if (!tls_) return commands.next();
+  if (tls_->is_ready()) tls_->write(commands.next(buffer_.size()));
+  return encrypted_ = tls_->take_output();
+}
+
 std::size_t RedisConnection::send_some(std::string_view bytes) {
   const ssize_t count = send(context_->fd, bytes.data(), bytes.size(), MSG_NOSIGNAL);
   if (count >= 0) return count;
@@ -103,7 +135,13 @@ std::size_t RedisConnection::receive_some() {
   if (count == 0) server_->fail("hung up before its reply was complete");
   if (count == -1 && (errno == EAGAIN || errno == EINTR)) return 0;
   if (count == -1) fail(errno);
-  if (redisReaderFeed(context_->reader, buffer_.data(), count) != REDIS_OK) throw std::bad_alloc();
+  const auto feed = [this](std::string_view plain) {
+    if (redisReaderFeed(context_->reader, plain.data(), plain.size()) != REDIS_OK) {
+      throw std::bad_alloc();
+    }
+  };
+  const std::string_view received(buffer_.data(), count);
+  tls_ ? tls_->receive(received, feed) : feed(received);
   return count;
 }
 

@@ -3,13 +3,16 @@
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include <hiredis/hiredis.h>
 
+#include "body.hpp"
 #include "deadline.hpp"
+#include "tls.hpp"
 
 namespace preheat::detail {
 
@@ -26,22 +29,33 @@ class RedisPipeline {
   RedisPipeline(std::initializer_list<std::string_view> words) { add(words); }
 
   RedisPipeline& add(const std::vector<std::string_view>& words);
+  /// Adds a SET, and does not copy a large value.
+  RedisPipeline& add_set(std::string_view key, const Body& value,
+                         const std::vector<std::string_view>& options);
 
-  std::string_view bytes() const noexcept { return bytes_; }
+  Body bytes() const;
+  bool has_value() const noexcept { return has_value_; }
   std::size_t size() const noexcept { return size_; }
 
  private:
-  std::string bytes_;
+  void add_word(std::string_view word);
+
+  Body body_;
+  /// What follows `body_`.
+  std::string tail_;
+  bool has_value_ = false;
   std::size_t size_ = 0;
 };
 
 /// One connection, for one thread at a time.
 ///
-/// hiredis connects, formats and parses. The bytes move here, since its own writes raise SIGPIPE,
+/// hiredis connects and parses. The bytes move here, since its own writes raise SIGPIPE,
 /// and its timeout starts anew with every byte.
 class RedisConnection {
  public:
-  RedisConnection(const Server& server, const std::string& host, std::uint16_t port);
+  /// `tls` is null for a plain connection.
+  RedisConnection(const Server& server, const std::string& host, std::uint16_t port,
+                  const TlsSettings* tls);
 
   /// A reply for each command, or up to the first that is an error. After such a reply or an
   /// exception, the connection is of no more use.
@@ -51,6 +65,8 @@ class RedisConnection {
   bool is_open() const;
 
  private:
+  /// The next bytes for the socket, valid until the next call. Empty if there are none for now.
+  std::string_view next_output(Body::Reader& commands);
   std::size_t send_some(std::string_view bytes);
   std::size_t receive_some();
   RedisReply next_reply();
@@ -58,6 +74,8 @@ class RedisConnection {
 
   const Server* server_;
   std::unique_ptr<redisContext, decltype(&redisFree)> context_;
+  std::optional<TlsSession> tls_;
+  std::string encrypted_;
   std::vector<char> buffer_ = std::vector<char>(128 << 10);
 };
 

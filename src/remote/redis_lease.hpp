@@ -1,62 +1,57 @@
 #pragma once
 
 #include <chrono>
-#include <functional>
-#include <future>
 #include <memory>
-#include <random>
 #include <string>
 
-#include <preheat/detail/core/background_thread.hpp>
 #include <preheat/detail/core/log.hpp>
-#include <preheat/store/store.hpp>
+#include <preheat/detail/core/machine.hpp>
 
+#include "heartbeat.hpp"
 #include "redis_client.hpp"
+#include "transport.hpp"
 
 namespace preheat::detail {
 
 /// A Redis key that holds its holder's random token, and expires unless a thread here renews it.
 class RedisLease final : public Lease {
  public:
-  /// Told why a renewal failed, from the renewing thread.
-  using Complain = std::function<void(std::string_view cause)>;
-
   /// Null while another holds it.
   static std::unique_ptr<Lease> try_take(RedisClient& client, const std::string& name,
-                                         std::chrono::milliseconds term, Complain complain) {
-    std::random_device random;
-    const auto token = fmt::format("{:08x}{:08x}{:08x}", random(), random(), random());
-    RedisPipeline commands{"SET", name, token, "NX", "PX", std::to_string(term.count())};
-    const RedisReply holder = client.run(commands.add({"GET", name})).back();
-    if (text_in(*holder) == waived) return std::make_unique<Lease>();
-    if (text_in(*holder) != token) return nullptr;
-    return std::make_unique<RedisLease>(client, name, token, term, std::move(complain));
+                                         std::chrono::milliseconds term,
+                                         const LeaseComplaint& complain) {
+    const std::string token = random_name() + random_name();
+    // The GET comes first, since a server that is full or read-only refuses even a SET that would
+    // change nothing.
+    RedisPipeline commands{"GET", name};
+    const auto replies = client.attempt(
+        commands.add({"SET", name, token, "NX", "PX", std::to_string(term.count())}));
+    const redisReply& holder = *replies.front();
+    const redisReply& taken = *replies.back();
+    if (taken.type == REDIS_REPLY_STATUS) {
+      return std::make_unique<RedisLease>(client, name, token, term, complain);
+    }
+    if (holder.type != REDIS_REPLY_STRING) client.expect_success(taken);
+    return text_in(holder) == waived ? std::make_unique<Lease>() : nullptr;
   }
 
   RedisLease(RedisClient& client, std::string name, std::string token,
-             std::chrono::milliseconds term, Complain complain)
+             std::chrono::milliseconds term, LeaseComplaint complain)
       : client_(&client),
         name_(std::move(name)),
         token_(std::move(token)),
         term_(term),
-        complain_(std::move(complain)) {
-    renewal_->thread = start_background_thread([this, ended = renewal_->end.get_future().share()] {
-      while (ended.wait_for(std::chrono::microseconds(term_) / 4) == std::future_status::timeout) {
-        renew();
-      }
-    });
-  }
+        complain_(std::move(complain)) {}
 
   ~RedisLease() override {
-    if (generation_ != fork_generation()) {
-      abandon(renewal_);
-      return;
-    }
-    renewal_->end.set_value();
-    renewal_->thread->join();
+    if (!renewal_.stop()) return;
+    // A full server refuses the SET, and the lease must end all the same.
+    constexpr std::string_view release =
+        "if holder == ARGV[1] and (ARGV[3] == '' or "
+        "redis.pcall('set', KEYS[1], ARGV[3], 'PX', ARGV[2]).err) then "
+        "redis.call('del', KEYS[1]) end";
     try {
-      if_still_held(is_waived_ ? "redis.call('set', KEYS[1], ARGV[3], 'PX', ARGV[2])"
-                               : "redis.call('del', KEYS[1])");
+      run_script(release);
     } catch (const std::exception& error) {
       log(LogLevel::debug, "a lease is left to lapse: {}", error.what());
     }
@@ -65,28 +60,26 @@ class RedisLease final : public Lease {
   void waive() noexcept override { is_waived_ = true; }
 
  private:
+  using Clock = std::chrono::steady_clock;
   static constexpr std::string_view waived = "waived";
 
-  struct Renewal {
-    std::promise<void> end;
-    std::unique_ptr<std::jthread> thread;
-  };
-
-  void renew() const try {
-    if (!if_still_held("redis.call('pexpire', KEYS[1], ARGV[2])")) {
-      complain_("it has lapsed, or the server has lost it");
-    }
+  /// Also takes the lease again if the server has lost it, as in a restart or a failover.
+  void renew() try {
+    const bool is_held = run_script(
+        "if holder == ARGV[1] then return redis.call('pexpire', KEYS[1], ARGV[2]) end "
+        "if not holder then return redis.call('set', KEYS[1], ARGV[1], 'PX', ARGV[2]) end");
+    if (!is_held) complain_("it has lapsed, and another host has taken it");
+    last_renewal_ = Clock::now();
   } catch (const std::exception& error) {
-    complain_(error.what());
+    if (Clock::now() - last_renewal_ > term_) complain_(error.what());
   }
 
-  /// A script checks and acts in one step, so a holder that stalled cannot touch its successor's.
-  /// Returns whether it acted.
-  bool if_still_held(std::string_view action) const {
-    const auto script =
-        fmt::format("if redis.call('get', KEYS[1]) == ARGV[1] then return {} end", action);
-    const auto replies =
-        client_->run({"EVAL", script, "1", name_, token_, std::to_string(term_.count()), waived});
+  /// A script checks and acts in one step, so a holder that stalled cannot touch its successor's
+  /// lease. Returns whether it gave a result.
+  bool run_script(std::string_view body) const {
+    const auto script = fmt::format("local holder = redis.call('get', KEYS[1]) {}", body);
+    const auto replies = client_->run({"EVAL", script, "1", name_, token_,
+                                       std::to_string(term_.count()), is_waived_ ? waived : ""});
     return replies.front()->type != REDIS_REPLY_NIL;
   }
 
@@ -94,10 +87,11 @@ class RedisLease final : public Lease {
   std::string name_;
   std::string token_;
   std::chrono::milliseconds term_;
-  Complain complain_;
-  bool is_waived_ = false;
-  std::uint64_t generation_ = fork_generation();
-  std::unique_ptr<Renewal> renewal_ = std::make_unique<Renewal>();
+  LeaseComplaint complain_;
+  std::atomic<bool> is_waived_ = false;
+  Clock::time_point last_renewal_ = Clock::now();
+  /// Last, since its thread uses the other members.
+  Heartbeat renewal_{std::chrono::microseconds(term_) / 4, [this] { renew(); }};
 };
 
 }  // namespace preheat::detail

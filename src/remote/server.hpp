@@ -7,6 +7,7 @@
 
 #include <preheat/core/error.hpp>
 #include <preheat/detail/core/text.hpp>
+#include <preheat/detail/store/download.hpp>
 
 namespace preheat::detail {
 
@@ -17,12 +18,19 @@ struct Server {
   std::chrono::milliseconds timeout;
   std::uint64_t max_value_size;
   std::atomic<std::uint64_t> interruptions = 0;
+  /// See `StreamingStore`.
+  mutable std::atomic<std::uint64_t> upload_activity = 0;
+  mutable std::atomic<std::uint64_t> disconnections = 0;
 
   [[noreturn]] void fail(std::string_view fault) const {
-    throw Error(ErrorCode::io, "{} {}", name, fault);
+    throw ServerFailure(Error(ErrorCode::io, "{} {}", name, fault));
   }
 
-  /// A batch is in memory all at once, and no size is known before its value comes.
+  void check_value_size(std::uint64_t size) const {
+    if (size > max_value_size) fail("sent more than max_size");
+  }
+
+  /// Limits a batch, since all of it is in memory at once.
   void check_batch(std::size_t count, std::uint64_t bytes_so_far) const {
     constexpr std::uint64_t most_bytes = 64 << 20;
     if (count < 2 || bytes_so_far <= most_bytes) return;

@@ -45,7 +45,7 @@ inline std::string percent_encode(std::string_view text, std::string_view kept =
 
 /// `scheme://user:password@host:port/path?option=value&...`, with its escapes decoded.
 ///
-/// A slip in the typing can move a secret into any part, so no error repeats any.
+/// A typing mistake can move a secret into any part, so no error repeats any part.
 class Url {
  public:
   /// Errors call the URL `name`.
@@ -85,12 +85,12 @@ class Url {
     return fmt::format("{}/{}{}", origin(), percent_encode(path, "/"), path.empty() ? "" : "/");
   }
 
-  // Each of these uses an option up.
+  // Each of these removes the option that it reads.
 
   std::optional<std::string> take(const std::string& option) {
     known_ += (known_.empty() ? "" : ", ") + option;
     auto node = options_.extract(option);
-    return node ? std::optional(std::move(node.mapped())) : std::nullopt;
+    return node ? std::optional(std::move(node.mapped().value)) : std::nullopt;
   }
   std::optional<std::chrono::milliseconds> take_duration(const std::string& option) {
     return take_parsed(option, parse_duration, "a time between 1ms and 3650d, such as 500ms or 7d",
@@ -98,6 +98,16 @@ class Url {
   }
   std::optional<std::uint64_t> take_size(const std::string& option) {
     return take_parsed(option, parse_size, "a size such as 500MB or 5GiB", UINT64_MAX);
+  }
+
+  /// The options that nothing has taken, as they were written, after a `?`. Empty if there are
+  /// none.
+  std::string take_rest() {
+    std::string query;
+    for (const auto& [option, given] : std::exchange(options_, {})) {
+      query.append(query.empty() ? "?" : "&").append(given.written);
+    }
+    return query;
   }
 
   void expect_no_more_options() const {
@@ -110,6 +120,11 @@ class Url {
   }
 
  private:
+  struct Option {
+    std::string value;
+    std::string written;
+  };
+
   static char lower(char c) { return static_cast<char>(c - 'A' + 'a'); }
 
   /// Removes what comes before the first `separator`, and that too, and returns the former.
@@ -159,8 +174,10 @@ class Url {
 
   void read_option(std::string_view text) {
     if (text.empty()) return;
+    const std::string written(text);
     const std::string option = decode(cut(text, '='));
-    if (!options_.emplace(option, decode(text)).second) refuse("gives an option twice");
+    if (!options_.emplace(option, Option{decode(text), written}).second)
+      refuse("gives an option twice");
   }
 
   template <class T>
@@ -177,7 +194,7 @@ class Url {
   }
 
   std::string name_;
-  std::map<std::string, std::string> options_;
+  std::map<std::string, Option> options_;
   std::string known_;
 };
 

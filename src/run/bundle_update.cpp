@@ -7,6 +7,7 @@
 #include <preheat/detail/core/folder.hpp>
 #include <preheat/detail/core/log.hpp>
 #include <preheat/detail/core/staged_file.hpp>
+#include <preheat/detail/core/url_text.hpp>
 #include <preheat/detail/run/bundle_update.hpp>
 #include <preheat/detail/run/source.hpp>
 #include <preheat/detail/run/update_turn.hpp>
@@ -28,7 +29,7 @@ std::optional<std::string> distrust_of(const std::string& path, const Trust& tru
   if (options.signer ? trust.allows(options.signer->public_key()) : !trust.demands_signature()) {
     return std::nullopt;
   }
-  return fmt::format("no trusted key signs {}, so the next run would refuse it", path);
+  return fmt::format("no trusted key signs {}, so the next run would refuse it", shown_name(path));
 }
 
 void check_can_replace(const std::string& target) {
@@ -53,6 +54,19 @@ void check_can_replace(const std::string& target) {
 std::string first_bytes_of(const std::string& path) {
   const auto file = File::open_if_present(path, File::Access::read);
   return file ? std::string(file->read_at(0, BundleHeader::size).view()) : "";
+}
+
+void update_at_url(const std::string& url, const Trust& trust, const SaveOptions& options,
+                   const std::function<bool(Contents&)>& change) {
+  bool is_changed = false;
+  BundleAtUrl(url, options.url).update(trust, [&](const Bundle* bundle, const File& file) {
+    Contents contents = bundle ? read_contents(*bundle) : Contents();
+    is_changed = change(contents);
+    if (is_changed && bundle) keep_signed(*bundle, options);
+    if (is_changed) write_contents(file, contents, options);
+    return is_changed;
+  });
+  if (const auto doubt = distrust_of(url, trust, options); doubt && is_changed) warn("{}", *doubt);
 }
 
 /// Returns false if the file changed in the meantime.
@@ -87,21 +101,31 @@ bool may_pass(const Error& error) {
 }  // namespace
 
 void check_can_update(const std::string& path, const Trust& trust, const SaveOptions& options) {
-  check_can_replace(resolve_output(path));
-  if (!is_absent(path)) keep_signed(Bundle(path, trust), options);
+  if (is_url(path)) {
+    // Taking the turn shows that the server answers, and lets this host write.
+    BundleAtUrl(path, options.url).update(trust, [&](const Bundle* bundle, const File& /*file*/) {
+      if (bundle) keep_signed(*bundle, options);
+      return false;
+    });
+  } else {
+    check_can_replace(resolve_output(path));
+    if (!is_absent(path)) keep_signed(Bundle(path, trust), options);
+  }
   if (const auto doubt = distrust_of(path, trust, options))
     throw Error(ErrorCode::untrusted, "{}", *doubt);
 }
 
 void update_bundle(const std::string& path, const Trust& trust, const SaveOptions& options,
                    const std::function<bool(Contents&)>& change) {
-  check_can_replace(resolve_output(path));
+  if (!is_url(path)) check_can_replace(resolve_output(path));
   constexpr int most_tries = 6;
   for (int tries = 1; tries <= most_tries; ++tries) {
     try {
+      if (is_url(path)) return update_at_url(path, trust, options, change);
       if (try_update(path, trust, options, change)) return;
     } catch (const Error& error) {
-      if (tries == most_tries || !may_pass(error)) throw;
+      // Each try may wait out a timeout on a server, where it fails at once on a disk.
+      if (tries == (is_url(path) ? most_tries / 2 : most_tries) || !may_pass(error)) throw;
       log(LogLevel::info, "{}; trying again", error.what());
       std::this_thread::sleep_for(std::chrono::milliseconds(50 << tries));
     }

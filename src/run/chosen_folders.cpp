@@ -90,7 +90,7 @@ std::string adopt_folder(const Plan& plan, const Tool& tool, const std::string& 
       take_on_folder(plan, tool, is_own ? fmt::format("{}-{}", own, here.id()) : path, here);
   if (plan.source.empty()) return folder.path;
   try {
-    Source source(plan.source, Trust::in_keys(plan.trusted), here);
+    Source source(plan.source, plan.bundle_name, Trust::in_keys(plan.trusted), here);
     folder.fill(source);
   } catch (const Error& error) {
     Journal::add_cause(plan.run_folder, tool.name, error.what());

@@ -232,11 +232,12 @@ void Publisher::publish(const std::vector<Findings>& all, const Progress& progre
     added = amendment.added();
     return is_changed;
   };
+  const UrlOptions url{options_.url.cache_dir, progress};
   // A full hit needs no turn, and so no right to write.
   if (state_of_new_units(all) == Checksum() && !is_absent(bundle_)) {
-    if (Contents latest = read_contents(Bundle(bundle_, trust)); !change(latest)) return;
+    if (Contents latest = read_contents(Bundle(bundle_, trust, url)); !change(latest)) return;
   }
-  update_bundle(bundle_, trust, {options_.level, options_.signer, progress}, change);
+  update_bundle(bundle_, trust, {options_.level, options_.signer, progress, false, url}, change);
   added_.count += added.count;
   added_.size += added.size;
   note_published(offers);

@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include <preheat/detail/core/log.hpp>
+#include <preheat/detail/core/url_text.hpp>
 #include <preheat/detail/run/account.hpp>
 #include <preheat/detail/run/chosen_folders.hpp>
 #include <preheat/detail/run/run.hpp>
@@ -19,6 +20,20 @@ constexpr std::uint64_t default_workspace_limit = std::uint64_t{20} << 30;
 /// Trusted keys are part of it, so that nothing unpacked under less trust is served under more.
 std::string workspace_id(std::string_view bundle, const Plan& plan) {
   return sha256(encode(bundle, plan.host_class, plan.trusted)).hex().substr(0, 16);
+}
+
+std::string absolute_path_of(const std::string& path) {
+  return path.empty() ? "" : fs::absolute(path).lexically_normal();
+}
+
+/// The bundle's file, or this machine's copy of it. Nothing if an update is yet to make it.
+std::optional<std::string> path_to_serve(const std::string& bundle,
+                                         std::optional<BundleAtUrl>& at_url, bool updates) try {
+  if (at_url) return at_url->fetch();
+  return updates && is_absent(bundle) ? std::nullopt : std::optional(bundle);
+} catch (const Error& error) {
+  if (!updates || error.code() != ErrorCode::not_found) throw;
+  return std::nullopt;
 }
 
 /// Whether the error is the bundle's, so that another place would not help.
@@ -86,7 +101,7 @@ Settings settings_for_run(Config config) {
 
 Run::Run(RunOptions options) : options_(std::move(options)) {
   plan_ = {.host_class = HostClass::current(),
-           .bundle_name = options_.bundle,
+           .bundle_name = shown_name(options_.bundle),
            .trusted = options_.trust.keys(),
            .refreshes = options_.settings.mode == Mode::refresh,
            .counts_folder = writes(options_.settings.mode) ? options_.settings.dir : "",
@@ -100,18 +115,20 @@ Run::Run(RunOptions options) : options_(std::move(options)) {
 
 Offer Run::start(const Progress& progress) {
   const std::string& bundle = options_.bundle;
-  std::string name = bundle.empty() ? "" : fs::absolute(bundle).lexically_normal();
+  std::optional<BundleAtUrl> at_url;
+  if (is_url(bundle)) at_url.emplace(bundle, UrlOptions{options_.settings.dir, progress});
+  std::string name = at_url ? at_url->address() : absolute_path_of(bundle);
   Source source(plan_.host_class);
   if (plan_.refreshes) {
     plan_.cause = "PREHEAT_MODE is refresh";
   } else if (bundle.empty()) {
     plan_.cause = "no earlier run on this machine compiled the same";
-  } else if (options_.updates && is_absent(bundle)) {
-    plan_.cause = fmt::format("{} does not exist yet", bundle);
-  } else {
-    source = Source(bundle, options_.trust, plan_.host_class);
+  } else if (const auto path = path_to_serve(bundle, at_url, options_.updates)) {
+    source = Source(*path, plan_.bundle_name, options_.trust, plan_.host_class);
     if (source.is_piped()) name = source.fingerprint().hex();
-    if (!source.is_piped()) plan_.source = name;
+    if (!source.is_piped()) plan_.source = absolute_path_of(*path);
+  } else {
+    plan_.cause = fmt::format("{} does not exist yet", plan_.bundle_name);
   }
   return start_in_any_place(source, workspace_id(name, plan_), progress);
 }

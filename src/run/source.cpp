@@ -16,13 +16,8 @@ bool can_hit(const PackedUnit& unit) { return !unit.is_inferred || !lacks_hook(u
 
 }  // namespace
 
-bool is_absent(const std::string& bundle) {
-  const auto status = status_of(bundle, Links::follow);
-  return !status || (status->kind == FileStatus::Kind::file && status->size == 0);
-}
-
-Source::Source(std::string path, Trust trust, const HostClass& here)
-    : path_(std::move(path)), trust_(std::move(trust)), fit_(here) {
+Source::Source(std::string path, std::string name, Trust trust, const HostClass& here)
+    : path_(std::move(path)), name_(std::move(name)), trust_(std::move(trust)), fit_(here) {
   const auto status = status_of(path_, Links::follow);
   if (status && status->kind != FileStatus::Kind::file) {
     // Opening a named pipe could wait for ever. One from a shell's `<(...)` has its writer.
@@ -35,13 +30,13 @@ Source::Source(std::string path, Trust trust, const HostClass& here)
   }
   const File file = File::open(path_, File::Access::read);
   const Bytes start = file.read_at(0, BundleHeader::size);
-  fingerprint_ = BundleHeader::read(start.view(), file.status().size, path_).tail_checksum;
+  fingerprint_ = BundleHeader::read(start.view(), file.status().size, name_).tail_checksum;
 }
 
 const Contents& Source::contents() {
   if (contents_) return *contents_;
   if (path_.empty()) return contents_.emplace();
-  contents_ = read_contents(Bundle(path_, trust_));
+  contents_ = read_contents(Bundle::from_copy(path_, name_, trust_));
   // The file may have been replaced since its header was read.
   fingerprint_ = contents_->bundle->opened().fingerprint;
   return *contents_;

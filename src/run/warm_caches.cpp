@@ -1,3 +1,4 @@
+#include <preheat/detail/bundle/signing_key.hpp>
 #include <preheat/detail/run/bundle_update.hpp>
 #include <preheat/detail/run/publisher.hpp>
 #include <preheat/detail/run/run.hpp>
@@ -8,6 +9,15 @@ namespace preheat {
 struct WarmCaches::State {
   detail::RunOptions options;
   detail::Run run;
+  std::optional<PrivateKey> own_key{};
+
+  /// The options, with this host's signing key and cache folder where they name none.
+  SaveOptions completed(SaveOptions save) {
+    if (!save.signer && !own_key) own_key = detail::signing_key_of(options.settings);
+    if (!save.signer && own_key) save.signer = &*own_key;
+    if (save.url.cache_dir.empty()) save.url.cache_dir = options.settings.dir;
+    return save;
+  }
 
   /// Until a fill, the caches are empty ones that no other run shares.
   static detail::Run unfilled(detail::RunOptions options) {
@@ -40,12 +50,13 @@ Unpacked WarmCaches::fill(const Progress& progress) {
 }
 
 FileTally WarmCaches::update(const SaveOptions& options) {
-  return detail::Publisher(state_->run.plan(), state_->options.bundle, options)
+  return detail::Publisher(state_->run.plan(), state_->options.bundle, state_->completed(options))
       .publish(options.progress);
 }
 
 void WarmCaches::check_update(const SaveOptions& options) const {
-  detail::check_can_update(state_->options.bundle, state_->options.trust, options);
+  detail::check_can_update(state_->options.bundle, state_->options.trust,
+                           state_->completed(options));
 }
 
 }  // namespace preheat

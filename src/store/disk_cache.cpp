@@ -70,19 +70,24 @@ bool DiskCache::put_many(ArtifactType type, std::span<const Entry> entries) {
 bool DiskCache::put_in_place(ArtifactType type, const Entry& entry, std::uint64_t size,
                              const std::function<void(const detail::File&, std::uint64_t)>& write) {
   const std::size_t head_size = detail::encode_entry_head(type, entry).size();
-  const std::uint64_t charge = detail::charge_for(head_size + size);
-  if (charge > limit(type)) return false;
-
-  with_space(head_size + size, [&](StagedFiles& staged) {
-    const detail::TypeFolder folder = prepare(type);
-    const detail::File& file = stage(staged, folder);
+  return put_encoded(type, entry.key, head_size + size, [&](const detail::File& file) {
     write(file, head_size);
     Entry whole = entry;
     whole.content = file.contents().slice(head_size);
     file.write_at(0, detail::encode_entry_head(type, whole));
-    with_ledger(folder, [&](detail::Ledger& ledger) {
-      commit(ledger, staged[0], type, entry.key, charge);
-    });
+  });
+}
+
+bool DiskCache::put_encoded(ArtifactType type, const Key& key, std::uint64_t file_size,
+                            const std::function<void(const detail::File&)>& write) {
+  const std::uint64_t charge = detail::charge_for(file_size);
+  if (charge > limit(type)) return false;
+
+  with_space(file_size, [&](StagedFiles& staged) {
+    const detail::TypeFolder folder = prepare(type);
+    write(stage(staged, folder));
+    with_ledger(folder,
+                [&](detail::Ledger& ledger) { commit(ledger, staged[0], type, key, charge); });
   });
   return true;
 }

@@ -42,16 +42,18 @@ class UploadQueue::State : public std::enable_shared_from_this<State> {
   bool flush(std::chrono::milliseconds patience) {
     // A refusal from before this call may be out of date.
     const std::uint64_t earlier = attempts_;
-    wait_until(patience, [&] { return is_idle() || last_refused_ > earlier; });
+    wait_while_moving(patience, [&] { return is_idle() || last_refused_ > earlier; });
     return is_idle();
   }
 
   /// Leaves no thread behind, since the libraries that an upload uses are about to be torn down.
   void finish() {
     is_closed_ = true;
-    if (!wait_until(options_.final_wait, [&] { return is_idle(); })) {
-      warn("gave up on {} of the uploads to the remote after {} ms; PREHEAT_UPLOAD_WAIT sets that",
-           drop_waiting() + 1, options_.final_wait.count());
+    if (!wait_while_moving(options_.final_wait, [&] { return is_idle(); })) {
+      warn(
+          "gave up on {} of the uploads, which stood still for {} ms; PREHEAT_UPLOAD_WAIT sets "
+          "that",
+          drop_waiting() + 1, options_.final_wait.count());
       wait_until(std::chrono::milliseconds::max(), [&] {
         drop_waiting();
         options_.interrupt();
@@ -94,6 +96,19 @@ class UploadQueue::State : public std::enable_shared_from_this<State> {
     std::vector<std::weak_ptr<State>> states;
   };
 
+  /// Returns false if no upload moved or ended for `patience` before `done` said yes.
+  bool wait_while_moving(std::chrono::milliseconds patience, const std::function<bool()>& done) {
+    const auto movement = [this] { return ended_ + options_.activity(); };
+    while (!done()) {
+      const std::uint64_t seen = movement();
+      if (!wait_until(patience, [&] { return done() || movement() != seen; })) return false;
+      if (patience.count() == 0) return done();
+      // An upload moves many times a millisecond, and the wait must not keep a core from it.
+      wait_until(std::chrono::milliseconds(100), done);
+    }
+    return true;
+  }
+
   /// Locks the queue. In a forked child, first leaves the parent's uploads to the parent.
   std::unique_lock<Mutex> lock_own() {
     std::unique_lock lock(mutex_);
@@ -113,7 +128,7 @@ class UploadQueue::State : public std::enable_shared_from_this<State> {
         const std::uint64_t attempt = ++attempts_;
         if (upload->run()) return true;
         if (is_closed_) {
-          log(LogLevel::info, "{} of the uploads stay local, since the remote is resting",
+          log(LogLevel::info, "{} of the uploads are left for later, since the remote is resting",
               drop_waiting() + 1);
           return true;
         }
@@ -121,6 +136,7 @@ class UploadQueue::State : public std::enable_shared_from_this<State> {
         return false;
       };
       wait_until(std::chrono::milliseconds::max(), is_over, longest_pause);
+      ++ended_;
     }
   }
 
@@ -151,6 +167,7 @@ class UploadQueue::State : public std::enable_shared_from_this<State> {
   std::atomic<bool> enrolled_ = false;
   std::atomic<bool> is_closed_ = false;
   std::atomic<std::uint64_t> attempts_ = 0;
+  std::atomic<std::uint64_t> ended_ = 0;
   std::atomic<std::uint64_t> last_refused_ = 0;
   Mutex mutex_;
   std::deque<Upload> waiting_;

@@ -24,6 +24,10 @@
 #include "support/scratch.hpp"
 
 namespace preheat::testing {
+
+void fuzz_remote_value(std::string& data);
+void fuzz_remote_text(std::string& data);
+
 namespace {
 
 const Scratch scratch;
@@ -137,11 +141,16 @@ void fuzz_graph(std::string& data) {
   fingerprint(graph);
 }
 
-const std::map<std::string, void (*)(std::string&)> parsers = {
-    {"archive", fuzz_archive},       {"entry", fuzz_entry},
-    {"ledger", fuzz_ledger},         {"bundle", fuzz_bundle},
-    {"torch_blob", fuzz_torch_blob}, {"log", fuzz_log},
-    {"model", fuzz_model},           {"graph", fuzz_graph}};
+const std::map<std::string, void (*)(std::string&)> parsers = {{"archive", fuzz_archive},
+                                                               {"entry", fuzz_entry},
+                                                               {"ledger", fuzz_ledger},
+                                                               {"bundle", fuzz_bundle},
+                                                               {"torch_blob", fuzz_torch_blob},
+                                                               {"log", fuzz_log},
+                                                               {"model", fuzz_model},
+                                                               {"graph", fuzz_graph},
+                                                               {"remote_value", fuzz_remote_value},
+                                                               {"remote_text", fuzz_remote_text}};
 
 }  // namespace
 }  // namespace preheat::testing

@@ -9,7 +9,8 @@ import uuid
 from contextlib import ExitStack, suppress
 
 import pytest
-from servers import ESCAPED_SECRET, Minio, Nginx, Redis
+from servers import ESCAPED_SECRET, Minio, Nginx, Redis, Seaweed
+from stand_ins import StandIn
 
 
 def installed(program):
@@ -33,6 +34,35 @@ def redis(tmp_path):
         yield server
 
 
+@pytest.fixture
+def valkey(tmp_path, peer):
+    with Redis(tmp_path / "valkey", peer("valkey") / "bin/valkey-server").with_tls() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def seaweed(tmp_path_factory, peer):
+    folder = tmp_path_factory.mktemp("seaweed") / "server"
+    with Seaweed(folder, peer("seaweedfs") / "bin/weed") as server:
+        yield server
+
+
+@pytest.fixture
+def stand_in():
+    """Starts a `StandIn`."""
+    with ExitStack() as stack:
+        yield lambda answer: stack.enter_context(StandIn(answer))
+
+
+@pytest.fixture
+def keys(preheat):
+    """The settings of a builder and of a host that trusts it. `other` is a key of somebody else."""
+    for name in "ci", "other":
+        preheat("keygen", name)
+    trust = {"PREHEAT_TRUST": str(preheat.folder / "ci.pub")}
+    return {**trust, "PREHEAT_SIGNING_KEY": str(preheat.folder / "ci")}, trust
+
+
 @pytest.fixture(scope="session")
 def nginx(tmp_path_factory):
     with Nginx(tmp_path_factory.mktemp("nginx") / "server", installed("nginx")) as server:
@@ -45,14 +75,16 @@ def minio(tmp_path_factory, peer):
         yield server
 
 
-@pytest.fixture(params=["redis", "s3", "http", "https"])
+@pytest.fixture(params=["redis", "valkey over TLS", "s3", "seaweed", "http", "https"])
 def remote(request):
     """The environment for an empty remote, on each kind of server in turn."""
     place = uuid.uuid4().hex
     if request.param == "redis":
         return {"PREHEAT_REMOTE": request.getfixturevalue("redis").url + "/2?prefix=a[*]"}
-    if request.param == "s3":
-        env = request.getfixturevalue("minio").env
+    if request.param == "valkey over TLS":
+        return {"PREHEAT_REMOTE": request.getfixturevalue("valkey").tls_url + "&timeout=20s"}
+    if request.param in ("s3", "seaweed"):
+        env = request.getfixturevalue("minio" if request.param == "s3" else "seaweed").env
         return {**env, "PREHEAT_REMOTE": f"s3://cache/{place}/a b+c?timeout=20s"}
     nginx = request.getfixturevalue("nginx")
     port = nginx.port if request.param == "http" else nginx.tls_port

@@ -10,18 +10,19 @@
 namespace preheat::testing {
 namespace {
 
-/// The server's store, emptied of the type.
+/// The server's store, without the keys that several tests share.
 std::shared_ptr<Store> emptied_server(ArtifactType type) {
   const auto url = detail::environment("PREHEAT_REMOTE");
   const bool is_a_test_server = detail::environment("PREHEAT_TEST_SERVER").has_value();
   if (!url || !is_a_test_server) throw std::runtime_error("run this through test_servers.py");
   auto store = remote::open(*url);
-  for (const EntryInfo& entry : store->list(type)) store->remove(type, entry.key);
+  store->remove(type, "key");
   return store;
 }
 
 struct ServerSubject {
   static constexpr bool writable = true;
+  static constexpr bool lists = false;
 
   Store& holding(ArtifactType type, const std::vector<Entry>& entries) {
     store = emptied_server(type);

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <preheat/artifact_manager.hpp>
+#include <preheat/bundle/signature.hpp>
 #include <preheat/detail/core/wait.hpp>
 #include <preheat/store/disk_cache.hpp>
 
@@ -230,6 +231,23 @@ TEST_F(RemoteTier, PrefetchAsksForEnginesOneByOne) {
   server->longest_batch = 1;
   EXPECT_EQ(host().prefetch(ArtifactType::engine, keys).size(), keys.size());
   EXPECT_EQ(server->refusals, 0);
+}
+
+TEST_F(RemoteTier, PrefetchTellsHowFarItHasCome) {
+  const std::vector<Key> keys = {"a", "b", "c", "d"};
+  server->put(kernels, {"b"});
+  std::vector<double> shares;
+  host().prefetch(ArtifactType::engine, keys, [&](std::uint64_t done, std::uint64_t total) {
+    shares.push_back(static_cast<double>(done) / static_cast<double>(total));
+  });
+  EXPECT_THAT(shares, ElementsAre(0.25, 0.5, 0.75, 1));
+}
+
+TEST_F(RemoteTier, AStoreThatChecksNoSignaturesIsNotUsedUnderTrust) {
+  PrivateKey::generate().write_pair(folder / "key");
+  server->put(kernels, {"key", std::string("code")});
+  EXPECT_FALSE(host({.trust = {{folder / "key.pub"}}}).get(kernels, "key"));
+  EXPECT_THAT(log.lines(), ElementsAre(HasSubstr("checks no signatures")));
 }
 
 TEST_F(RemoteTier, ARemoteThatIsSetButNotAttachedGivesOneWarning) {

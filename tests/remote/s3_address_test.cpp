@@ -39,5 +39,27 @@ TEST(S3Address, IsNeverGuessed) {
   }
 }
 
+TEST(StsAddress, IsAtAwsOnlyIfTheBucketIs) {
+  EXPECT_EQ(detail::sts_address({}, "eu-west-1", false), "https://sts.eu-west-1.amazonaws.com/");
+  EXPECT_EQ(detail::sts_address("http://127.0.0.1:9", {}, true), "http://127.0.0.1:9/");
+  EXPECT_THAT([] { detail::sts_address({}, "eu-west-1", true); },
+              fails_with(ErrorCode::invalid_argument, "AWS_ENDPOINT_URL_STS"));
+}
+
+TEST(ContainerAddress, NeedsTlsUnlessItIsOnThisHost) {
+  using detail::container_address;
+  EXPECT_EQ(container_address({}, {}), std::nullopt);
+  EXPECT_THAT(container_address("/v2/a", {}), ::testing::Optional(::testing::EndsWith(".2/v2/a")));
+  for (const char* url : {"http://127.0.0.9/a", "http://[::1]:80/a", "https://host.invalid/a"}) {
+    EXPECT_EQ(container_address({}, url), url);
+  }
+  for (const char* url : {"http://host.invalid/a", "http://127.0.0.1.invalid/a"}) {
+    EXPECT_THAT([&] { container_address({}, url); },
+                fails_with(ErrorCode::invalid_argument, "https://"));
+  }
+  EXPECT_THAT([] { container_address("@host.invalid/a", {}); },
+              fails_with(ErrorCode::invalid_argument, "slash"));
+}
+
 }  // namespace
 }  // namespace preheat::testing

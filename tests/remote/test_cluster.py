@@ -47,12 +47,12 @@ def test_a_holder_keeps_its_lease_for_many_terms(redis, rank):
 
 
 @pytest.mark.parametrize(
-    ("trouble", "words"), [("FLUSHALL", "lapsed"), ("ACL SETUSER default -eval", "NOPERM")]
+    ("trouble", "words"), [("SET {} other", "lapsed"), ("ACL SETUSER default -eval", "NOPERM")]
 )
 def test_a_lease_that_cannot_be_renewed_is_told_of_once(redis, rank, trouble, words):
     holder = rank(on(redis, "lease=1s"), "compile", 1, pause=-1)
     holder.next_line()
-    redis(*trouble.split())
+    redis(*trouble.format(redis("KEYS", "*:lease")).split())
     first = holder.process.stderr.readline()
     assert "cannot renew the lease on inductor" in first and words in first
     time.sleep(0.4)
@@ -99,7 +99,7 @@ def test_the_job_outlives_a_restart_of_the_server(redis, rank):
     assert rank(on(redis), "get", 100).finish().results.keys() >= {"99"}, "the rest never ended"
 
 
-@pytest.mark.parametrize("remote", ["redis", "s3"], indirect=True)
+@pytest.mark.parametrize("remote", ["redis", "s3", "http"], indirect=True)
 def test_all_ranks_get_the_first_tuning_result(remote, rank):
     ranks = [rank(remote, "compile", 5, type="autotune", pause=30) for _ in range(8)]
     results = [each.finish().results for each in ranks]

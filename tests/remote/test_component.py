@@ -51,4 +51,4 @@ def test_the_core_is_built_without_the_servers_libraries(root, tmp_path):
 
 def test_the_command_starts_without_loading_libcurl(build):
     libraries = run("ldd", build / "preheat")
-    assert "libhiredis" in libraries and "libcurl" not in libraries
+    assert "libhiredis" in libraries and "libcurl" not in libraries and "libssl" not in libraries

@@ -86,6 +86,7 @@ def test_s3_takes_temporary_credentials(minio, preheat):
         ({"AWS_REGION": "eu:1"}, "is not a region"),
         ({"AWS_SESSION_TOKEN": f"{SECRET}\nHost: x"}, "AWS_SESSION_TOKEN must be one line"),
         ({"PREHEAT_REMOTE": "s3://cache?region=x"}, "unknown option; it takes timeout, max_size"),
+        ({"PREHEAT_REMOTE": "s3://cache?dialect=azure"}, "not aws or gcs"),
     ],
 )
 def test_a_bad_setting_is_named(minio, preheat, changes, words):

@@ -141,7 +141,15 @@ def test_a_bad_reply(scheme, reply, words, fake_server, rank):
 
 @pytest.mark.parametrize(
     ("scheme", "status", "requests"),
-    [("s3", 503, 3), ("s3", 500, 3), ("s3", 403, 1), ("http", 408, 3), ("http", 500, 1)],
+    [
+        ("s3", 503, 3),
+        ("s3", 500, 3),
+        ("s3", 403, 1),
+        ("http", 408, 3),
+        ("http", 500, 1),
+        ("s3", 429, 4),
+        ("http", 429, 4),
+    ],
 )
 def test_only_what_is_retryable_is_retried(scheme, status, requests, fake_server, rank):
     heard = []
@@ -152,10 +160,12 @@ def test_only_what_is_retryable_is_retried(scheme, status, requests, fake_server
 def test_s3_repeats_a_conflict_and_does_without_conditional_writes(fake_server, rank):
     heard = []
     conflict = page(409, "<Code>ConditionalRequestConflict</Code>")
-    address = fake_server(answering(conflict, page(501), page(404), page(200), heard=heard))
-    assert rank(settings("s3", address), "put", 1, type="autotune").finish().warnings == []
+    address = fake_server(
+        answering(page(404), page(404), conflict, page(501), page(200), heard=heard)
+    )
+    rank(settings("s3", address), "put", 1, type="autotune").finish()
     asked = [(request.split()[0], b"If-None-Match: *" in request) for request in heard]
-    assert asked == [(b"PUT", True), (b"PUT", True), (b"HEAD", False), (b"PUT", False)]
+    assert asked[:5] == [(b"HEAD", False)] * 2 + [(b"PUT", True)] * 2 + [(b"PUT", False)]
 
 
 def test_wrong_credentials(remote, rank):

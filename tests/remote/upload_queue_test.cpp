@@ -80,6 +80,18 @@ TEST(UploadQueue, KeepsAnUploadThatIsPutOffAndThoseBehindIt) {
   EXPECT_TRUE(has_run);
 }
 
+TEST(UploadQueue, ItsLastWaitGoesOnWhileAnUploadMoves) {
+  using namespace std::chrono_literals;
+  std::atomic<std::uint64_t> activity = 0;
+  bool was_interrupted = false;
+  detail::UploadQueue({.most_bytes = 0,
+                       .final_wait = 1ms,
+                       .interrupt = [&] { was_interrupted = true; },
+                       .activity = [&] { return ++activity; }})
+      .push(doing([&] { detail::wait_until(1min, [&] { return activity > 6; }); }));
+  EXPECT_FALSE(was_interrupted);
+}
+
 TEST(UploadQueue, EndsWithoutWaitingForWhatIsPutOff) {
   const CapturedLog log;
   detail::UploadQueue({.most_bytes = 0, .final_wait = std::chrono::seconds(30), .interrupt = [] {}})

@@ -3,9 +3,11 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
+#include <preheat/detail/core/url_text.hpp>
 #include <preheat/remote/remote.hpp>
 
 #include "support/matchers.hpp"
+#include "support/scratch.hpp"
 
 namespace preheat::testing {
 namespace {
@@ -32,10 +34,32 @@ TEST(Url, AnySecretComesThroughItsEscapes) {
   }));
 }
 
+TEST(Url, ABundlesNameShowsNoSecret) {
+  EXPECT_EQ(detail::shown_name("https://me:pw@host:8/a/b?token=x"), "https://host:8/a/b");
+  EXPECT_EQ(detail::shown_name("a?b@c"), "a?b@c");
+  EXPECT_TRUE(rc::check([] {
+    const auto part = rc::gen::container<std::string>(rc::gen::elementOf(std::string("X@/?#&:")));
+    const std::string secret = *part;
+    for (const char* form : {"http://me:{}@host/b", "http://host/b?token={}"}) {
+      RC_ASSERT(detail::shown_name(fmt::format(fmt::runtime(form), secret)).find('X') ==
+                std::string::npos);
+    }
+  }));
+}
+
+TEST(Url, AListOfBundlesKeepsEachUrlWhole) {
+  const ScopedVariable list("PREHEAT_BUNDLES", "a:http://me:pw@[::1]:80/b?x=1: s3://c/d::/e");
+  EXPECT_THAT(Settings::from({}).bundles,
+              ::testing::ElementsAre("a", "http://me:pw@[::1]:80/b?x=1", "s3://c/d", "/e"));
+}
+
 TEST(Url, AFaultIsNamedAndNoSecretIsRepeated) {
   const std::pair<const char*, const char*> faults[] = {
       {":hunter2@127.0.0.1", "does not start with a scheme"},
-      {"rediss://:hunter2@127.0.0.1", "unknown scheme"},
+      {"gs://:hunter2@127.0.0.1", "unknown scheme"},
+      {"rediss://127.0.0.1?ca_file=hunter2", "ca_file"},
+      {"rediss://127.0.0.1?key_file=hunter2", "no cert_file"},
+      {"http://127.0.0.1?layout=hunter2", "flat or bazel"},
       {"redis://:hunter2@", "no valid host"},
       {"redis://hunter2@127.0.0.1", "no password"},
       {"redis://me:12/hunter2@127.0.0.1", "stray @"},

@@ -20,6 +20,7 @@ namespace preheat::testing {
 ///
 ///   Store& holding(ArtifactType, const std::vector<Entry>&);   // once for each test
 ///   static constexpr bool writable;
+///   static constexpr bool lists = false;                        // only if it has no `list`
 template <class Subject>
 class StoreContract : public ::testing::Test {
  protected:
@@ -32,6 +33,7 @@ class StoreContract : public ::testing::Test {
     return entry ? std::optional(entry->content) : std::nullopt;
   }
 
+  static constexpr bool lists = !requires { requires !Subject::lists; };
   static constexpr ArtifactType type{"contract"};
   Subject subject;
 };
@@ -75,7 +77,8 @@ TYPED_TEST_P(StoreContract, ListsKeysWithSizes) {
   Store& store = this->holding({this->text_entry("a", "1"), this->text_entry("b", "22")});
   std::map<std::string, std::uint64_t> listed;
   for (const EntryInfo& entry : store.list(this->type)) listed[entry.key.text()] = entry.size;
-  EXPECT_EQ(listed, (decltype(listed){{"a", 1}, {"b", 2}}));
+  const decltype(listed) all = {{"a", 1}, {"b", 2}};
+  EXPECT_EQ(listed, this->lists ? all : decltype(listed)());
 }
 
 TYPED_TEST_P(StoreContract, ListsTheKeysOfOneSubject) {
@@ -89,7 +92,8 @@ TYPED_TEST_P(StoreContract, ListsTheKeysOfOneSubject) {
   std::set<std::string> listed;
   for (const EntryInfo& entry : store.list_subject(this->type, "mm"))
     listed.insert(entry.key.text());
-  EXPECT_EQ(listed, (std::set<std::string>{"mm", built("mm", 1).text(), built("mm", 2).text()}));
+  const std::set<std::string> all = {"mm", built("mm", 1).text(), built("mm", 2).text()};
+  EXPECT_EQ(listed, this->lists ? all : std::set<std::string>());
 }
 
 TYPED_TEST_P(StoreContract, PutReplacesAndRemoveRemovesUnlessReadOnly) {

@@ -10,6 +10,7 @@
 #include <preheat/bundle/bundled_artifact.hpp>
 #include <preheat/bundle/cache_info.hpp>
 #include <preheat/bundle/item.hpp>
+#include <preheat/bundle/options.hpp>
 #include <preheat/bundle/signature.hpp>
 #include <preheat/core/api.hpp>
 #include <preheat/core/progress.hpp>
@@ -29,7 +30,8 @@ class PREHEAT_API Bundle {
  public:
   using Visit = std::function<void(const BundledArtifact&, const Entry&)>;
 
-  Bundle(const std::string& path, const Trust& trust);
+  /// `path` may be a URL, in a program that links `preheat::remote`.
+  Bundle(const std::string& path, const Trust& trust, const UrlOptions& options = {});
   static Bundle in_memory(const Bytes& blob, const Trust& trust);
 
   /// Sorted by type and key.
@@ -40,13 +42,16 @@ class PREHEAT_API Bundle {
   CacheInfo info() const;
 
   const std::optional<PublicKey>& signer() const;
-  /// What messages call it: its path, if it has one.
+  /// What messages call it: its path, if it has one, or its URL without any secret.
   const std::string& name() const { return name_; }
   /// The size of the bundle itself.
   std::uint64_t size() const;
 
   /// For the library's own use.
   const detail::OpenedBundle& opened() const { return *opened_; }
+  const Trust& trust() const { return trust_; }
+  /// The file at `path`, which is this machine's copy of the bundle `name`.
+  static Bundle from_copy(const std::string& path, std::string name, const Trust& trust);
 
   /// Checks and decodes all that opening did not, on all cores.
   void verify(const Progress& progress = {}) const;
@@ -73,6 +78,7 @@ class PREHEAT_API Bundle {
   Bundle() = default;
 
   std::string name_;
+  Trust trust_;
   std::shared_ptr<const detail::OpenedBundle> opened_;
 };
 

@@ -11,6 +11,7 @@
 
 // Writing bundles. The same artifacts in any order give the same bytes, under one version of zstd.
 // Of several items with one type and key, the last counts. Memory use does not grow with content.
+// A path may be a URL, in a program that links `preheat::remote`.
 
 namespace preheat {
 
@@ -25,6 +26,6 @@ PREHEAT_API Serialized serialize_bundle(const std::vector<BundleItem>& items,
 
 /// Checks a bundle whole, and signs it in place of any signature that it has.
 PREHEAT_API void sign_bundle(const std::string& path, const PrivateKey& key,
-                             const Progress& progress = {});
+                             const Progress& progress = {}, const UrlOptions& url = {});
 
 }  // namespace preheat

@@ -10,6 +10,7 @@
 
 #include <preheat/core/api.hpp>
 #include <preheat/core/artifact.hpp>
+#include <preheat/core/progress.hpp>
 
 namespace preheat {
 
@@ -41,6 +42,9 @@ struct Config {
   std::optional<bool> explain_misses{};                         ///< PREHEAT_LOG=info
   /// Whether a malformed variable throws. Otherwise the manager warns, and caches nothing.
   bool strict = false;
+  std::optional<std::filesystem::path> signing_key{};  ///< PREHEAT_SIGNING_KEY
+  /// Told how far each large download has come. Several threads' downloads may call it at once.
+  Progress download_progress{};
 };
 
 /// The bound on each type's cache, in bytes.
@@ -73,6 +77,9 @@ struct PREHEAT_API Settings {
   std::vector<std::string> heuristic_use{};
   bool explain_misses = false;
   bool strict = false;
+  /// The file of the private key that signs what this host publishes; empty if none does.
+  std::filesystem::path signing_key{};
+  Progress download_progress{};
 
   /// Throws an `Error` that names any malformed variable. Touches no file.
   static Settings from(const Config& config);

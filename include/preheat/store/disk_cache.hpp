@@ -65,6 +65,10 @@ class PREHEAT_API DiskCache final : public Store {
   bool put_in_place(ArtifactType type, const Entry& entry, std::uint64_t size,
                     const std::function<void(const detail::File&, std::uint64_t)>& write);
 
+  /// The same where `write(file)` writes the whole entry's file, of `file_size` bytes, head first.
+  bool put_encoded(ArtifactType type, const Key& key, std::uint64_t file_size,
+                   const std::function<void(const detail::File&)>& write);
+
   /// Works even if the ledger cannot be locked or written: that only costs a later recount.
   bool remove(ArtifactType type, const Key& key) override;
 

@@ -84,6 +84,9 @@ class PREHEAT_API Store {
     return put(type, entry) ? PutResult::stored : PutResult::declined;
   }
 
+  /// Whether it serves only what a trusted key signed. With `PREHEAT_TRUST`, a remote must.
+  virtual bool checks_signatures() const { return false; }
+
   virtual bool offers_leases() const { return false; }
 
   /// Null while another holds the key's lease. Called only if the store `offers_leases`.

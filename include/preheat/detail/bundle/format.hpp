@@ -84,6 +84,12 @@ struct BundleHeader {
                               tail_checksum.bytes));
   }
 
+  /// The size of the bundle that starts with these bytes, unverified.
+  static std::uint64_t claimed_size(std::string_view start) {
+    if (start.size() < size) return start.size();
+    return InArchive(Bytes(start.substr(seal_size + 4), nullptr)).read<std::uint64_t>();
+  }
+
   /// Reads the first `size` bytes of the bundle `name`, which has `actual_size` in all.
   static BundleHeader read(std::string_view start, std::uint64_t actual_size,
                            std::string_view name) {

@@ -22,9 +22,9 @@ struct Plan {
   /// The tools' names, with those of `--cache`.
   std::vector<std::string> tools{};
 
-  /// As the user wrote it; empty if there is none.
+  /// As the user wrote it, without any secret; empty if there is none.
   std::string bundle_name{};
-  /// The absolute path of the bundle that serves; empty if none does.
+  /// The absolute path of the bundle that serves, or of its copy; empty if none does.
   std::string source{};
   std::vector<PublicKey> trusted{};
   /// Why the run compiles, if that is known from the start.

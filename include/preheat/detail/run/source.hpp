@@ -6,12 +6,10 @@
 #include <string>
 #include <vector>
 
+#include <preheat/detail/bundle/bundle_at_url.hpp>
 #include <preheat/detail/interop/host_fit.hpp>
 
 namespace preheat::detail {
-
-/// Whether there is no bundle yet. An empty file, as `mktemp` makes, is none.
-bool is_absent(const std::string& bundle);
 
 /// What a bundle offers this host: enough to explain a miss without opening it again.
 struct Offer {
@@ -40,7 +38,8 @@ class Source {
  public:
   /// One that serves nothing.
   explicit Source(const HostClass& here) : fit_(here) {}
-  Source(std::string path, Trust trust, const HostClass& here);
+  /// `name` is for messages.
+  Source(std::string path, std::string name, Trust trust, const HostClass& here);
 
   /// Differs for any two bundles. All zeros for none.
   const Checksum& fingerprint() const noexcept { return fingerprint_; }
@@ -55,6 +54,7 @@ class Source {
 
  private:
   std::string path_;
+  std::string name_;
   Trust trust_;
   HostFit fit_;
   Checksum fingerprint_;

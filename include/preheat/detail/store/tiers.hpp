@@ -39,7 +39,7 @@ class Tiers {
   }
   void mount(std::shared_ptr<Store> bundle) { bundles_.add(std::move(bundle)); }
   void set_remote(std::shared_ptr<Store> store) {
-    remote_ = store ? &remotes_.add(std::move(store), settings_, reporter_) : nullptr;
+    remote_ = store ? &remotes_.add(std::move(store), settings_, reporter_, disk_) : nullptr;
     is_remote_chosen_ = true;
   }
 
@@ -87,9 +87,10 @@ class Tiers {
     if (RemoteTier* shared = hit ? nullptr : remote(); shared && shared->reads()) {
       last = Tier::remote;
       const auto accepts = [&](const Entry& entry) { return lookup.accepts(entry); };
-      auto entry = lookup.search([&](const Key& key) { return shared->find(type, key, {}); });
-      if (!entry && request) entry = shared->await(type, lookup.key(), accepts, *request);
-      if (entry) hit.emplace(Hit{*entry, put(type, *entry), Tier::remote});
+      Download download(writes() ? store : nullptr, settings_.download_progress);
+      auto entry = lookup.search([&](const Key& key) { return shared->find(type, key, download); });
+      if (!entry && request) entry = shared->await(type, lookup.key(), accepts, *request, download);
+      if (entry) hit.emplace(Hit{*entry, keep(type, *entry, download), Tier::remote});
     }
     report(type, lookup.key(), last, hit);
     return hit;
@@ -122,6 +123,13 @@ class Tiers {
     // What the entry should have replaced must not be served in its stead.
     quietly([&] { return store->remove(type, entry.key); });
     return nullptr;
+  }
+
+  /// As `put`, for an entry from the remote, which its download may have stored already.
+  Store* keep(ArtifactType type, const Entry& entry, const Download& download) {
+    if (!download.has_stored(entry)) return put(type, entry);
+    reporter_.announce(Event::Kind::store, type, Tier::local, entry);
+    return local(type);
   }
 
   /// As `put` for each entry, but faster. Gives the keys of those that the store took.

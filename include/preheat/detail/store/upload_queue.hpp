@@ -10,7 +10,7 @@ namespace preheat::detail {
 /// Uploads that a thread runs in order, off the compile's path.
 /// A forked child starts with none.
 ///
-/// The queue's end, or the program's if that comes first, waits for them within a time limit. It
+/// The queue's end, or the program's if that comes first, waits for them as long as they move. It
 /// drops those that are still put off.
 class UploadQueue {
  public:
@@ -22,9 +22,12 @@ class UploadQueue {
 
   struct Options {
     std::uint64_t most_bytes;
+    /// How long that last wait goes on after the uploads have stopped moving.
     std::chrono::milliseconds final_wait;
     /// Makes the upload that is in progress end soon.
     std::function<void()> interrupt;
+    /// Grows while the upload that is in progress moves.
+    std::function<std::uint64_t()> activity = [] { return std::uint64_t{0}; };
   };
 
   explicit UploadQueue(Options options);
@@ -35,7 +38,7 @@ class UploadQueue {
   /// Returns false if there is no room, or that last wait has begun. Never waits.
   bool push(Upload upload);
 
-  /// Returns false if uploads remain after `patience`, and at once if they are put off.
+  /// Returns false if the uploads stand still for `patience`, and at once if they are put off.
   bool flush(std::chrono::milliseconds patience);
 
  private:
