@@ -2,6 +2,7 @@
 
 #include <hiredis/hiredis.h>
 
+#include <preheat/bundle/signature.hpp>
 #include <preheat/detail/core/environment.hpp>
 #include <preheat/detail/core/file.hpp>
 #include <preheat/remote/remote.hpp>
@@ -34,8 +35,8 @@ Bytes machine_code(std::size_t size, std::size_t index) {
 }
 
 /// Publishes `count` entries, and gives their keys.
-std::vector<Key> published(std::size_t count, std::size_t size) {
-  const auto store = remote::open(url_of(redis_port()));
+std::vector<Key> published(std::size_t count, std::size_t size, const Config& config = {}) {
+  const auto store = remote::open(url_of(redis_port()), config);
   std::vector<Key> keys;
   for (std::size_t i = 0; i < count; ++i) {
     keys.push_back(KeyBuilder("kernel").add("index", i).add("size", size).build());
@@ -46,7 +47,8 @@ std::vector<Key> published(std::size_t count, std::size_t size) {
 
 /// A host with an empty cache.
 struct FreshHost {
-  explicit FreshHost(const std::string& url) : manager({.dir = folder.path(), .remote = url}) {
+  explicit FreshHost(const std::string& url, std::vector<std::filesystem::path> trust = {})
+      : manager({.dir = folder.path(), .trust = std::move(trust), .remote = url}) {
     remote::attach(manager);
   }
 
@@ -82,6 +84,24 @@ void redis_hit(benchmark::State& state) {
       [&] { return seconds_of([&] { bare_hit(*other_key++); }); });
 }
 BENCHMARK(redis_hit)->Iterations(1000);
+
+void signed_hit(benchmark::State& state) {
+  constexpr std::size_t size = 32 << 10;
+  const testing::Scratch folder;
+  PrivateKey::generate().write_pair(folder / "key");
+  published(state.max_iterations, size, {.signing_key = folder / "key"});
+  const std::vector<Key> keys = published(state.max_iterations, size);
+
+  const auto hits_of = [&](FreshHost& host) {
+    return [&host, &keys, next = std::make_shared<std::size_t>()] {
+      return seconds_of([&] { expect(host.manager.get(type, keys[(*next)++]).has_value()); });
+    };
+  };
+  FreshHost trusting(url_of(redis_port()), {folder / "key.pub"});
+  FreshHost plain(url_of(redis_port()));
+  compare(state, hits_of(trusting), hits_of(plain));
+}
+BENCHMARK(signed_hit)->Iterations(1000);
 
 void prefetch(benchmark::State& state) {
   const std::vector<Key> keys = published(1000, state.range(0));

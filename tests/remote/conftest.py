@@ -47,6 +47,13 @@ def seaweed(tmp_path_factory, peer):
         yield server
 
 
+@pytest.fixture(scope="session", autouse=True)
+def seaweed_starts_first(request):
+    """SeaweedFS holds back conditional writes for its first 15 seconds."""
+    with suppress(pytest.skip.Exception):
+        request.getfixturevalue("seaweed")
+
+
 @pytest.fixture
 def stand_in():
     """Starts a `StandIn`."""
