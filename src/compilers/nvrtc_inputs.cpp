@@ -3,8 +3,6 @@
 #include <filesystem>
 #include <set>
 
-#include <nlohmann/json.hpp>
-
 #include <preheat/compilers/nvrtc_program.hpp>
 #include <preheat/detail/compilers/nvrtc_inputs.hpp>
 #include <preheat/detail/core/environment.hpp>
@@ -38,17 +36,16 @@ std::vector<std::string> values_of_option(const std::vector<std::string>& option
   return values;
 }
 
-std::set<std::string> headers_in_trace(std::string_view trace) {
+/// The line `L 1 "name" 1` marks the start of a header.
+std::set<std::string> headers_in_listing(std::string_view listing) {
+  constexpr std::string_view start = "\nL 1 \"";
+  constexpr std::string_view end = "\" 1";
   std::set<std::string> headers;
-  const auto take_event = [&](int depth, nlohmann::json::parse_event_t step,
-                              nlohmann::json& value) {
-    if (depth != 2 || step != nlohmann::json::parse_event_t::object_end) return true;
-    if (value.value("name", "") == "Processing Header File") {
-      headers.insert(value.at("args").at("detail").get<std::string>());
-    }
-    return false;
-  };
-  std::ignore = nlohmann::json::parse(trace, take_event);
+  for (auto at = listing.find(start); at != std::string_view::npos; at = listing.find(start, at)) {
+    at += start.size();
+    const std::string_view rest = listing.substr(at, listing.find('\n', at) - at);
+    if (rest.ends_with(end)) headers.emplace(rest.substr(0, rest.size() - end.size()));
+  }
   return headers;
 }
 
@@ -83,16 +80,9 @@ Key nvrtc_key(const NvrtcProgram& program, const std::string& version, const Dig
   return key.build();
 }
 
-NvrtcTrace::NvrtcTrace(const NvrtcProgram& program)
+NvrtcListing::NvrtcListing(const NvrtcProgram& program)
     : program_(program), folder_(join_path(temporary_folder(), "preheat-nvrtc-XXXXXX")) {
-  const auto conflicts = {"-pch",
-                          "--pch",
-                          "-use-pch",
-                          "--use-pch",
-                          "-create-pch",
-                          "--create-pch",
-                          "-fdevice-time-trace",
-                          "--fdevice-time-trace"};
+  const auto conflicts = {"-pch", "--pch", "-use-pch", "--use-pch", "-create-pch", "--create-pch"};
   for (const std::string& option : all_options_of(program)) {
     if (std::ranges::any_of(conflicts,
                             [&](const char* name) { return option.starts_with(name); })) {
@@ -104,26 +94,23 @@ NvrtcTrace::NvrtcTrace(const NvrtcProgram& program)
   }
 }
 
-NvrtcTrace::~NvrtcTrace() {
+NvrtcListing::~NvrtcListing() {
   std::error_code ignored;
   if (obstacle_.empty()) std::filesystem::remove_all(folder_, ignored);
 }
 
-std::string NvrtcTrace::option() const {
-  return obstacle_.empty() ? "--fdevice-time-trace=" + join_path(folder_, "trace") : "";
+std::string NvrtcListing::option() const {
+  return obstacle_.empty() ? "-Xcudafe=--list=" + join_path(folder_, "listing") : "";
 }
 
-void NvrtcTrace::add_to(Inputs& inputs, bool has_failed) const try {
-  const std::string path = join_path(folder_, "trace.json");
-  if (has_failed && !exists(path)) return;
+void NvrtcListing::add_to(Inputs& inputs, bool has_failed) const try {
   if (!obstacle_.empty()) throw Error(ErrorCode::io, "{}", obstacle_);
+  const std::string path = join_path(folder_, "listing");
   std::set<std::string> headers;
-  if (exists(path)) headers = headers_in_trace(read_file(path).view());
-  // Each compile reads this one, so a trace without it does not name headers.
-  if (headers.erase("__nv_nvrtc_builtin_header.h") == 0) {
-    throw Error(ErrorCode::io, "NVRTC did not name its headers, which it does from release 12.8");
-  }
-  headers.erase("__nv_name_map");
+  if (exists(path)) headers = headers_in_listing(read_file(path).view());
+  // NVRTC reads one header of its own first and another last, so these show a whole listing.
+  const auto ends = headers.erase("__nv_nvrtc_builtin_header.h") + headers.erase("__nv_name_map");
+  if (ends != 2 && !has_failed) throw Error(ErrorCode::io, "NVRTC did not name its headers");
   std::erase_if(headers, [&](const std::string& name) {
     return program_.headers.contains(name) && !exists(name);
   });

@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <initializer_list>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -82,16 +84,65 @@ std::string counted(std::uint64_t count, std::string_view one, std::string_view 
   return fmt::format("{} {}", format_count(count), count == 1 ? one : many);
 }
 
+namespace {
+
+/// The size of the character that starts the text, or 0 unless that is UTF-8 which a terminal shows
+/// as it is.
+std::size_t size_of_visible_character(std::string_view text) {
+  const auto first = static_cast<unsigned char>(text[0]);
+  if (first < 0x80) return first >= ' ' && first <= '~' ? 1 : 0;
+  const auto size = static_cast<std::size_t>(std::countl_one(first));
+  if (size < 2 || size > 4 || size > text.size()) return 0;
+  char32_t code = first & (0x7fU >> size);
+  for (const char next : text.substr(1, size - 1)) {
+    if ((next & 0xc0) != 0x80) return 0;
+    code = code << 6 | (next & 0x3f);
+  }
+  constexpr std::array<char32_t, 5> least_of_size = {0, 0, 0x80, 0x800, 0x10000};
+  // Controls, odd spaces, marks that break or turn a line, surrogates, and a byte-order mark.
+  constexpr std::array<std::pair<char32_t, char32_t>, 7> hidden = {{{0x80, 0xa0},
+                                                                    {0x61c, 0x61c},
+                                                                    {0x2000, 0x200f},
+                                                                    {0x2028, 0x202f},
+                                                                    {0x205f, 0x206f},
+                                                                    {0xd800, 0xdfff},
+                                                                    {0xfeff, 0xfeff}}};
+  const auto holds_code = [&](auto range) { return code >= range.first && code <= range.second; };
+  const bool is_valid = code >= least_of_size.at(size) && code <= 0x10ffff;
+  return is_valid && std::ranges::none_of(hidden, holds_code) ? size : 0;
+}
+
+/// fmt's own escaping is missing from fmt 8, and aborts on some invalid UTF-8 in fmt 9.
+std::string escaped_in_quotes(std::string_view text) {
+  constexpr std::string_view special = "\"\\\n\r\t";
+  constexpr std::string_view letters = "\"\\nrt";
+  std::string escaped = "\"";
+  while (!text.empty()) {
+    const std::size_t size = size_of_visible_character(text);
+    if (const std::size_t at = special.find(text[0]); at != std::string_view::npos) {
+      escaped += {'\\', letters[at]};
+    } else if (size == 0) {
+      escaped += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+    } else {
+      escaped += text.substr(0, size);
+    }
+    text.remove_prefix(std::max<std::size_t>(size, 1));
+  }
+  return escaped + '"';
+}
+
+}  // namespace
+
 std::string quote(std::string_view text) {
   constexpr std::size_t longest = 120;
-  return fmt::format("{:?}{}", text.substr(0, longest), text.size() > longest ? "..." : "");
+  return escaped_in_quotes(text.substr(0, longest)) + (text.size() > longest ? "..." : "");
 }
 
 std::string quote_if_needed(std::string_view text) {
   // Escaping is slow, and a listing may have a million keys.
   const auto is_plain_ascii = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
   if (!text.empty() && std::ranges::all_of(text, is_plain_ascii)) return std::string(text);
-  std::string escaped = fmt::format("{:?}", text);
+  std::string escaped = escaped_in_quotes(text);
   const bool plain = !text.empty() && escaped.size() == text.size() + 2;
   return plain ? std::string(text) : escaped;
 }

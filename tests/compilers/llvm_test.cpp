@@ -59,8 +59,8 @@ class Llvm : public WithCacheFolder {
         [&] { builder.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Fast; },
         [&] { builder.getOptions().MCOptions.MCRelaxAll = true; },
         [&] {
-          builder.setCodeModel(llvm::CodeModel::Large),
-              builder.setRelocationModel(llvm::Reloc::Static);
+          builder.setCodeModel(llvm::CodeModel::Medium),
+              builder.setRelocationModel(llvm::Reloc::PIC_);
         },
         [&] { options.flags = "-enable-misched=0"; }};
     for (std::size_t i = 0; i < changes.size(); ++i) {

@@ -119,6 +119,7 @@ TEST_F(Nvrtc, ThreadsThatCompileAtOnceEachLearnTheirOwnHeaders) {
     results.push_back(std::async(std::launch::async, [&] { return compile_nvrtc(each, manager); }));
   }
   for (auto& result : results) result.get();
+  EXPECT_THAT(warnings.lines(), IsEmpty());
   write_source("c", "// edited");
   for (const NvrtcProgram& each : programs) {
     EXPECT_EQ(compile_nvrtc(each, manager).was_cached, &each != &programs[2]);

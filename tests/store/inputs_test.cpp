@@ -65,7 +65,8 @@ TEST_F(InputFiles, AChangedDeletedOrShadowingFileIsAMissThatNamesIt) {
 TEST_F(InputFiles, ARememberedDigestDoesNotHideAnEditOfTheSameSizeAndTime) {
   std::this_thread::sleep_for(std::chrono::milliseconds(2100));  // until digests are remembered
   compile(manager);
-  ASSERT_GT(file_size(dir / "preheat.digests"), 0U);
+  const bool is_local = detail::File::open("main", detail::File::Access::read).is_local();
+  ASSERT_EQ(file_size(dir / "preheat.digests") > 0, is_local);
   write_source("second/a.h", "two");
   EXPECT_EQ(compile(manager), "two");
 }

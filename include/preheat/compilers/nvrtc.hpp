@@ -18,8 +18,8 @@ namespace preheat {
 ///
 /// The key covers the program and this very build of NVRTC, and a hit needs each header that the
 /// compile read to be unchanged. Throws a `CompileError` with NVRTC's log if the program does not
-/// compile. A hit that `accept` refuses is compiled again. With NVRTC before 12.8, or with
-/// precompiled headers, the headers can't be known: nothing is stored, and a warning says so.
+/// compile. A hit that `accept` refuses is compiled again. With precompiled headers, the headers
+/// can't be known: nothing is stored, and a warning says so.
 inline NvrtcResult compile_nvrtc(const NvrtcProgram& program,
                                  ArtifactManager& manager = ArtifactManager::global(),
                                  const ArtifactManager::Accept& accept = {}) {
@@ -34,10 +34,10 @@ inline NvrtcResult compile_nvrtc(const NvrtcProgram& program,
   NvrtcResult result{.was_cached = true};
   const auto compile = [&](Inputs& inputs) {
     result.was_cached = false;
-    const detail::NvrtcTrace trace(program);
-    std::optional<NvrtcCompilation> compilation(std::in_place, program, trace.option());
-    if (!compilation->has_run() && !trace.option().empty()) compilation.emplace(program, "");
-    trace.add_to(inputs, compilation->has_failed());
+    const detail::NvrtcListing listing(program);
+    std::optional<NvrtcCompilation> compilation(std::in_place, program, listing.option());
+    if (!compilation->has_run() && !listing.option().empty()) compilation.emplace(program, "");
+    listing.add_to(inputs, compilation->has_failed());
     const NvrtcResult made = compilation->result();
     return Entry{key, made.code, encode(made.kind, made.log, made.lowered_names)};
   };

@@ -40,18 +40,19 @@ class NvrtcCompilation {
     status_ = nvrtcCompileProgram(created, static_cast<int>(options.size()), options.data());
   }
 
-  /// False if it stopped for another reason than the source, such as an unknown option.
-  bool has_run() const { return status_ == NVRTC_SUCCESS || status_ == NVRTC_ERROR_COMPILATION; }
+  /// False if it stopped for another reason than the source, such as a full disk for its listing.
+  bool has_run() const {
+    return status_ == NVRTC_SUCCESS ||
+           (status_ == NVRTC_ERROR_COMPILATION && log().find("listing file") == std::string::npos);
+  }
   bool has_failed() const { return status_ != NVRTC_SUCCESS; }
 
   /// Throws a `CompileError` if it has failed.
   NvrtcResult result() const {
-    // Without its last NUL.
-    const std::string log = fetch(nvrtcGetProgramLogSize, nvrtcGetProgramLog).data();
     if (has_failed()) {
-      throw CompileError(fmt::format("{}:\n{}", nvrtcGetErrorString(status_), log));
+      throw CompileError(fmt::format("{}:\n{}", nvrtcGetErrorString(status_), log()));
     }
-    NvrtcResult result{.log = log};
+    NvrtcResult result{.log = log()};
     const auto take = [&](NvrtcResult::Kind kind, auto get_size, auto get) {
       if (!result.code.empty()) return;
       result.kind = kind;
@@ -78,6 +79,8 @@ class NvrtcCompilation {
     if (status == NVRTC_SUCCESS) return;
     throw Error(ErrorCode::invalid_argument, "NVRTC refuses: {}", nvrtcGetErrorString(status));
   }
+
+  std::string log() const { return fetch(nvrtcGetProgramLogSize, nvrtcGetProgramLog).data(); }
 
   Bytes fetch(nvrtcResult (*get_size)(nvrtcProgram, std::size_t*),
               nvrtcResult (*get)(nvrtcProgram, char*)) const {

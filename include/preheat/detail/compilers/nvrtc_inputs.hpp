@@ -18,18 +18,20 @@ namespace detail {
 PREHEAT_API Key nvrtc_key(const NvrtcProgram& program, const std::string& version,
                           const Digest& build);
 
-/// A compile's time trace, which is the one place where NVRTC names the headers that it reads.
-class PREHEAT_API NvrtcTrace {
+/// The raw listing that NVRTC's front end can write, which names each header as it is entered.
+/// NVRTC has no documented way to tell that: its time trace fails on some of CUB's kernels.
+class PREHEAT_API NvrtcListing {
  public:
-  explicit NvrtcTrace(const NvrtcProgram& program);
-  NvrtcTrace(const NvrtcTrace&) = delete;
-  NvrtcTrace& operator=(const NvrtcTrace&) = delete;
-  ~NvrtcTrace();
+  explicit NvrtcListing(const NvrtcProgram& program);
+  NvrtcListing(const NvrtcListing&) = delete;
+  NvrtcListing& operator=(const NvrtcListing&) = delete;
+  ~NvrtcListing();
 
-  /// The option that makes NVRTC write it. Empty if no trace can be had.
+  /// The option that makes NVRTC write it. Empty if none can be had.
   std::string option() const;
 
-  /// Adds the headers, or says that they are not known. A compile that failed may leave no trace.
+  /// Adds the headers, or says that they are not known. A compile that failed may have stopped
+  /// early.
   void add_to(Inputs& inputs, bool has_failed) const;
 
  private:
