@@ -13,6 +13,8 @@ function(preheat_add_library target name)
     POSITION_INDEPENDENT_CODE ON
     VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  # Hidden visibility does not reach the templates of the standard library and of fmt.
+  target_link_options(${target} PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/exports.map)
   # Position-independent code would otherwise not be inlined within the library.
   target_compile_options(${target} PRIVATE -fno-semantic-interposition)
 endfunction()

@@ -66,8 +66,14 @@ class PREHEAT_API ArtifactManager {
   Bytes get_or_compile(ArtifactType type, const Key& key, const std::function<Bytes()>& compile,
                        const Accept& accept = {});
   /// The same for a compile that finds some of its files only as it runs, and reports them.
-  Bytes get_or_compile(ArtifactType type, const Key& key,
-                       const std::function<Bytes(Inputs&)>& compile, const Accept& accept = {});
+  template <ReportsInputs Compile>
+  Bytes get_or_compile(ArtifactType type, const Key& key, Compile&& compile,
+                       const Accept& accept = {}) {
+    return get_or_compile_entry(
+               type, key, [&](Inputs& inputs) { return Entry{key, compile(inputs)}; },
+               on_content(accept))
+        .content;
+  }
 
   /// `get_or_compile` in two steps: gives a hit, or waits for the turn to compile.
   Claim claim(ArtifactType type, const Key& key, const ClaimOptions& options = {});
@@ -81,9 +87,12 @@ class PREHEAT_API ArtifactManager {
   /// The manager sets the key and the compile time of what `compile` returns.
   Entry get_or_compile_entry(ArtifactType type, const Key& key,
                              const std::function<Entry()>& compile, const AcceptEntry& accept = {});
-  Entry get_or_compile_entry(ArtifactType type, const Key& key,
-                             const std::function<Entry(Inputs&)>& compile,
-                             const AcceptEntry& accept = {});
+  template <ReportsInputs Compile>
+  Entry get_or_compile_entry(ArtifactType type, const Key& key, Compile&& compile,
+                             const AcceptEntry& accept = {}) {
+    return hit_or_compile(claim(type, key, {.accept = accept, .tracks_inputs = true}),
+                          std::ref(compile));
+  }
   /// What was stored last, whatever has become of its input files.
   std::optional<Entry> get_latest_entry(ArtifactType type, const Key& key);
 
@@ -159,6 +168,10 @@ class PREHEAT_API ArtifactManager {
   const Settings& settings() const noexcept;
 
  private:
+  static Entry hit_or_compile(Claim claim, const std::function<Entry(Inputs&)>& compile);
+  /// Valid while `accept` is.
+  static AcceptEntry on_content(const Accept& accept);
+
   // Compiled once, so that this header stays light.
   std::unique_ptr<detail::ManagerParts> parts_;
 };

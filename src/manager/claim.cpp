@@ -180,10 +180,7 @@ Claim ArtifactManager::try_claim(ArtifactType type, const Key& key, ClaimOptions
   return claim(type, key, options);
 }
 
-namespace {
-
-template <class Compile>
-Entry hit_or_compile(Claim claim, const Compile& compile) {
+Entry ArtifactManager::hit_or_compile(Claim claim, const std::function<Entry(Inputs&)>& compile) {
   if (claim.hit_entry()) return *claim.hit_entry();
   if (claim.status() == Claim::Status::failed) throw CompileError(claim.failure());
   try {
@@ -194,12 +191,10 @@ Entry hit_or_compile(Claim claim, const Compile& compile) {
   }
 }
 
-AcceptEntry on_content(const ArtifactManager::Accept& accept) {
+AcceptEntry ArtifactManager::on_content(const Accept& accept) {
   if (!accept) return {};
   return [&accept](const Entry& entry) { return accept(entry.content); };
 }
-
-}  // namespace
 
 Bytes ArtifactManager::get_or_compile(ArtifactType type, const Key& key,
                                       const std::function<Bytes()>& compile, const Accept& accept) {
@@ -207,24 +202,11 @@ Bytes ArtifactManager::get_or_compile(ArtifactType type, const Key& key,
   return hit_or_compile(claim(type, key, {.accept = on_content(accept)}), make).content;
 }
 
-Bytes ArtifactManager::get_or_compile(ArtifactType type, const Key& key,
-                                      const std::function<Bytes(Inputs&)>& compile,
-                                      const Accept& accept) {
-  const auto make = [&](Inputs& inputs) { return Entry{key, compile(inputs)}; };
-  return get_or_compile_entry(type, key, make, on_content(accept)).content;
-}
-
 Entry ArtifactManager::get_or_compile_entry(ArtifactType type, const Key& key,
                                             const std::function<Entry()>& compile,
                                             const AcceptEntry& accept) {
   return hit_or_compile(claim(type, key, {.accept = accept}),
                         [&](Inputs& /*unused*/) { return compile(); });
-}
-
-Entry ArtifactManager::get_or_compile_entry(ArtifactType type, const Key& key,
-                                            const std::function<Entry(Inputs&)>& compile,
-                                            const AcceptEntry& accept) {
-  return hit_or_compile(claim(type, key, {.accept = accept, .tracks_inputs = true}), compile);
 }
 
 }  // namespace preheat

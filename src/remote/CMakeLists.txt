@@ -1,7 +1,7 @@
 if(NOT PREHEAT_BUILD_REMOTE STREQUAL AUTO)
   set(required REQUIRED)
 endif()
-pkg_check_modules(preheat_hiredis ${required} QUIET IMPORTED_TARGET hiredis>=0.14)
+pkg_check_modules(preheat_hiredis ${required} QUIET IMPORTED_TARGET GLOBAL hiredis>=0.14)
 find_package(CURL 7.88 ${required} QUIET)
 if(NOT preheat_hiredis_FOUND OR NOT CURL_FOUND)
   message(STATUS "Leaving out preheat::remote, which needs hiredis 0.14 and libcurl 7.88 or later")

@@ -1,7 +1,9 @@
 """The manual agrees with the code."""
 
 import re
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -44,13 +46,16 @@ def test_every_setting_and_command_has_its_row(root, preheat):
 def test_the_manuals_code_compiles(root, preheat):
     model = root / "tests/heuristic/golden/mm.model"
     preheat("heuristic", "codegen", model, "-o", "mm.hpp")
+    toolkit = [f"-I{Path(nvcc).parent}/../include" for nvcc in [shutil.which("nvcc")] if nvcc]
     includes, functions = [f'#include "{root}/tests/docs/given.hpp"'], []
     for page in sorted((root / "docs").glob("*.md")):
         for code in re.findall(r"```cpp\n(.*?)```", page.read_text(), re.S):
+            if "nvrtc.hpp" in code and not toolkit:
+                continue
             includes += re.findall(r"^#include .*", code, re.M)
             body = re.sub(r"^#include .*", "", code, flags=re.M)
             functions.append(f'Kernel piece_{len(functions)}() {{\n#line 1 "{page}"\n{body}\n}}')
     assert len(functions) > 10
     source = "\n".join([*includes, "using namespace given;", *functions])
     command = ["g++", "-std=c++20", "-fsyntax-only", "-w", f"-I{root}/include", "-I.", "-xc++", "-"]
-    subprocess.run(command, input=source, text=True, cwd=preheat.folder, check=True)
+    subprocess.run(command + toolkit, input=source, text=True, cwd=preheat.folder, check=True)

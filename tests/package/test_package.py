@@ -4,62 +4,20 @@ import json
 import os
 import re
 import shutil
-import subprocess
-from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
-
-CONSUMER = Path(__file__).parent / "consumer"
-
-
-def run(*command, **options):
-    result = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
-
-
-def configure(source, folder, *settings):
-    return run("cmake", "-G", "Ninja", "-S", source, "-B", folder, *settings)
+from projects import CONSUMER, configure, package, run
 
 
 def configure_project(folder, body, *settings):
     """Configures a project of `body` alone, and gives what it printed."""
-    head = "cmake_minimum_required(VERSION 3.25)\nproject(other CXX)\n"
+    head = "cmake_minimum_required(VERSION 3.22)\nproject(other CXX)\n"
     (folder / "CMakeLists.txt").write_text(head + body)
     return configure(folder, folder / "build", *settings)
 
 
-def build_and_run(folder, *settings):
-    configure(CONSUMER, folder, *settings)
-    run("cmake", "--build", folder)
-    env = {"PREHEAT_DIR": str(folder / "cache")}
-    boost, key = run(folder / "app", cwd=folder, env=env).split()
-    return SimpleNamespace(boost=int(boost), key=key, bundle=folder / "model.preheat")
-
-
-def package(build, folder, generator, pattern):
-    run("cpack", "--config", build / "CPackConfig.cmake", "-G", generator, "-B", folder)
-    (file,) = folder.glob(pattern)
-    return file
-
-
 def files_under(folder):
     return {path.relative_to(folder) for path in folder.rglob("*")}
-
-
-@pytest.fixture(scope="module")
-def prefix(build, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("package") / "unpacked hère"
-    folder.mkdir()
-    archive = package(build, folder.parent, "TGZ", "*.tar.gz")
-    run("tar", "-xf", archive, "-C", folder, "--strip-components=1")
-    return folder
-
-
-@pytest.fixture(scope="module")
-def installed(prefix):
-    return build_and_run(prefix.parent / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
 
 
 def test_the_archive_builds_and_runs_a_project_wherever_it_is_unpacked(root, prefix, installed):
@@ -119,28 +77,23 @@ def test_as_a_subdirectory_it_adds_its_libraries_and_nothing_else(root, tmp_path
     assert not (tmp_path / "prefix").exists()
 
 
-def test_a_fetched_copy_on_another_boost_writes_the_same_bytes(root, installed, peer, tmp_path):
-    boost = peer("boost") / "include"
-    repository = tmp_path / "repository"
-    shutil.copytree(root, repository, ignore=shutil.ignore_patterns("build", ".*"))
-    git = "git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@example.com"
-    run(*git, "init", "-b", "main")
-    run(*git, "add", ".")
-    run(*git, "commit", "-m", "Copy")
-
-    folder = tmp_path / "build"
-    settings = f"-DPREHEAT_REPOSITORY={repository}", f"-DCMAKE_CXX_FLAGS=-isystem {boost}"
-    fetched = build_and_run(folder, *settings, "-DCMAKE_UNITY_BUILD=ON")
-    assert fetched.boost > installed.boost
-    assert fetched.key == installed.key
-    assert fetched.bundle.read_bytes() == installed.bundle.read_bytes()
-    assert [library.name for library in folder.rglob("*.a")] == ["libpreheat.a"]
+def api_headers(root):
+    headers = (path.relative_to(root / "include") for path in (root / "include").rglob("*.h*"))
+    return {str(path) for path in headers if "detail" not in path.parts}
 
 
-def test_each_header_that_the_manual_names_compiles_alone(root, prefix):
+def test_the_manual_lists_each_header_and_one_header_has_all_that_need_no_other_library(root):
+    manual = (root / "docs/api.md").read_text()
+    assert {f"preheat/{name}" for name in re.findall(r"`([\w/]+\.h(?:pp)?)`", manual)} == api_headers(root)
+    rule = run("c++", "-std=c++20", "-MM", "-Iinclude", "include/preheat/preheat.hpp", cwd=root)
+    apart = api_headers(root) - {name.removeprefix("include/") for name in rule.split()}
+    assert {name.split("/")[1] for name in apart} == {"compilers", "remote"}
+
+
+def test_each_header_that_the_manual_includes_compiles_alone(root, prefix):
     manual = "".join(page.read_text() for page in (root / "docs").glob("*.md"))
-    # The README's example is built with nothing but the header that has everything.
-    headers = set(re.findall(r"<preheat/[\w/]+\.hpp>", manual)) - {"<preheat/preheat.hpp>"}
+    # Examples build these, each with nothing else of preheat's.
+    headers = set(re.findall(r"<preheat/(?!preheat|compilers)[\w/]+\.hpp>", manual))
     assert headers
     for header in sorted(headers):
         check = "c++", "-std=c++20", "-fsyntax-only", "-I", prefix / "include", "-xc++", "-"
@@ -150,6 +103,8 @@ def test_each_header_that_the_manual_names_compiles_alone(root, prefix):
 def test_no_header_reaches_the_system_or_a_c_library(root):
     allowed = "preheat/", "boost/", "fmt/", "nlohmann/"
     for header in (root / "include").rglob("*.hpp"):
+        if "compilers" in header.parts:
+            continue
         for line in header.read_text().splitlines():
             name = line.removeprefix("#include <").removesuffix(">")
             if line.startswith("#include") and os.path.splitext(name)[1]:

@@ -46,6 +46,12 @@ TEST_F(Claims, AWaiterGetsWhatIsCommittedAndIsToldHowLongItWaited) {
   EXPECT_THROW(first.commit(bytes("again")), Error);
 }
 
+TEST_F(Claims, ACompileFunctionThatIgnoresItsArgumentsTracksNoInputs) {
+  manager.put(kernel, "key", bytes("code"));
+  EXPECT_EQ(manager.get_or_compile(kernel, "key", [](auto&&...) { return never_compiled(); }),
+            bytes("code"));
+}
+
 TEST_F(Claims, AHitNamesItsTier) {
   manager.put(kernel, "key", bytes("code"));
   manager.save(scratch / "bundle");

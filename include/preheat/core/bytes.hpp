@@ -39,7 +39,7 @@ class Bytes {
   template <class Fill>
   static Bytes create(std::size_t size, Fill&& fill) {
     std::size_t room = size + alignment;
-    auto owner = std::make_shared_for_overwrite<char[]>(room);
+    std::shared_ptr<char[]> owner = std::make_unique_for_overwrite<char[]>(room);
     void* start = owner.get();
     const std::span<char> memory(static_cast<char*>(std::align(alignment, size, start, room)),
                                  size);

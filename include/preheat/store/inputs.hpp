@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -48,6 +49,11 @@ class PREHEAT_API Inputs {
  private:
   detail::InputRecorder& recorder_;
 };
+
+/// A compile function that takes `Inputs`. One that also works without, as the result of
+/// `std::bind` does, is called without.
+template <class Compile>
+concept ReportsInputs = std::invocable<Compile&, Inputs&> && !std::invocable<Compile&>;
 
 /// The search folders, in order, in what GCC or Clang prints under `-v` with `LC_ALL=C`.
 PREHEAT_API std::vector<std::string> search_folders_in(std::string_view report);

@@ -1,5 +1,5 @@
 # A compiler's project, which links preheat into a shared library of its own.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.22)
 project(consumer LANGUAGES CXX)
 
 if(PREHEAT_REPOSITORY)

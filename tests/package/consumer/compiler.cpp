@@ -21,12 +21,12 @@ struct Options {
 
 }  // namespace
 
-/// Prints Boost's version and a key.
+/// Prints the versions of Boost and fmt, and a key.
 void compile_and_save(const char* bundle) {
   const preheat::Key key = preheat::KeyBuilder("matmul").add("options", Options()).build();
   auto& manager = preheat::ArtifactManager::global();
   manager.put(preheat::ArtifactType::inductor, key, preheat::encode(Options()));
   manager.record(preheat::ArtifactType::pgo, "profile", std::string(100'000, 'x'));
   manager.save(bundle);
-  fmt::print("{} {}\n", BOOST_VERSION, key.text());
+  fmt::print("{} {} {}\n", BOOST_VERSION, FMT_VERSION, key.text());
 }

@@ -4,6 +4,7 @@
 #include <span>
 #include <string_view>
 
+#include <preheat/core/api.hpp>
 #include <preheat/core/bytes.hpp>
 
 namespace preheat::detail {
@@ -11,7 +12,7 @@ namespace preheat::detail {
 inline constexpr int max_compression_level = 19;
 
 /// One zstd frame. Nothing if `level` is 0, or if the saving would not repay the decoding.
-std::optional<Bytes> compress(std::string_view data, int level);
+PREHEAT_API std::optional<Bytes> compress(std::string_view data, int level);
 
 /// Decodes `frame` into `out`. Returns false unless it is valid and fills `out` exactly.
 [[nodiscard]] bool decompress(std::string_view frame, std::span<char> out);

@@ -4,10 +4,12 @@
 #include <optional>
 #include <string>
 
+#include <preheat/core/api.hpp>
+
 namespace preheat::detail {
 
 /// The variable's value; nothing if it is unset or empty.
-std::optional<std::string> environment(const char* name);
+PREHEAT_API std::optional<std::string> environment(const char* name);
 
 /// As `environment`, without the white space and the quotes that env files leave around a value.
 std::optional<std::string> setting(const char* name);

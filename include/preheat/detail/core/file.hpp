@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include <preheat/core/api.hpp>
 #include <preheat/core/file.hpp>
 
 namespace preheat::detail {
@@ -21,7 +22,7 @@ struct NoSpace : Error {
 inline constexpr std::uint32_t own_file_permissions = 0664;
 inline constexpr std::uint32_t own_folder_permissions = 0775;
 
-struct FileStatus {
+struct PREHEAT_API FileStatus {
   enum class Kind { file, folder, link, other };
 
   Kind kind = Kind::other;
@@ -39,7 +40,7 @@ struct FileStatus {
 };
 
 /// An open file. Programs that this one executes do not inherit it.
-class File {
+class PREHEAT_API File {
  public:
   enum class Access {
     read,

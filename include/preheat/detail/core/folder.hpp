@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <preheat/core/api.hpp>
 #include <preheat/detail/core/file.hpp>
 
 // Paths and folders. Every failure throws an `Error` that names the path and the system's reason.
@@ -15,25 +16,25 @@ namespace preheat::detail {
 enum class Links { follow, refuse };
 
 /// Nothing if there is no such path.
-std::optional<FileStatus> status_of(const std::string& path, Links links);
+PREHEAT_API std::optional<FileStatus> status_of(const std::string& path, Links links);
 
 /// Whether the path is known to be there.
-bool exists(const std::string& path);
+PREHEAT_API bool exists(const std::string& path);
 
 /// The names in a folder, by inode, so that visiting them sweeps the disk once. None if there is no
 /// such folder.
-std::vector<std::string> list_folder(const std::string& path);
+PREHEAT_API std::vector<std::string> list_folder(const std::string& path);
 
 /// Returns false if there was no such file.
-bool remove_file(const std::string& path);
+PREHEAT_API bool remove_file(const std::string& path);
 
 /// Creates a folder and its parents. Within a folder that a group shares on purpose (setgid and
 /// group-writable), new folders and files are group-writable whatever the umask.
-void make_folders(const std::string& path, std::uint32_t permissions = 0777);
+PREHEAT_API void make_folders(const std::string& path, std::uint32_t permissions = 0777);
 
 /// Creates a folder that only its owner can enter or, within one that is shared on purpose, only
 /// that group.
-void make_closed_folder(const std::string& path);
+PREHEAT_API void make_closed_folder(const std::string& path);
 
 /// As `File::touch`, for a file of preheat's own that is created empty if need be.
 void touch_or_create(const std::string& path, Time time) noexcept;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <preheat/core/api.hpp>
 #include <preheat/core/device.hpp>
 #include <preheat/core/host.hpp>
 
@@ -10,6 +11,6 @@ namespace preheat::detail {
 Host as_compilers_see(Host host);
 
 /// `Device::current()`, or null with a warning where that throws. The caller must then not cache.
-const Device* current_device_if_known();
+PREHEAT_API const Device* current_device_if_known();
 
 }  // namespace preheat::detail

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include <preheat/core/api.hpp>
 #include <preheat/detail/core/file.hpp>
 
 namespace preheat::detail {
@@ -13,7 +14,7 @@ namespace preheat::detail {
 ///
 /// The lock ends with this object or with the process. A forked child closes its copy of the
 /// descriptor, so that it can neither keep nor free its parent's lock.
-class LockFile {
+class PREHEAT_API LockFile {
  public:
   explicit LockFile(const std::string& path, File::Access access = File::Access::update);
   ~LockFile();

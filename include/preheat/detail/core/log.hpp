@@ -6,14 +6,15 @@
 
 #include <fmt/format.h>
 
+#include <preheat/core/api.hpp>
 #include <preheat/core/log.hpp>
 
 namespace preheat::detail {
 
 enum class LogLevel { debug = 1, info, warn };
 
-bool log_enabled(LogLevel level);
-void write_log(LogLevel level, std::string_view message);
+PREHEAT_API bool log_enabled(LogLevel level);
+PREHEAT_API void write_log(LogLevel level, std::string_view message);
 
 template <class... Args>
 void log(LogLevel level, fmt::format_string<Args...> message, Args&&... args) {

@@ -4,11 +4,13 @@
 #include <cstdint>
 #include <memory>
 
+#include <preheat/core/api.hpp>
+
 namespace preheat::detail {
 
 /// A mutex that a forked child finds unlocked, with the data under it whole: `fork` waits until
 /// no thread holds one. It spins, so hold it briefly, and never around a wait or a user's code.
-class Mutex {
+class PREHEAT_API Mutex {
  public:
   Mutex();
   ~Mutex();
@@ -28,7 +30,7 @@ class Mutex {
 };
 
 /// Changes in a forked child, so that it can tell its own state from what it inherited.
-std::uint64_t fork_generation() noexcept;
+PREHEAT_API std::uint64_t fork_generation() noexcept;
 
 /// Lets go of an object without destroying it. That is all that a forked child can do with its
 /// parent's threads and connections.

@@ -6,6 +6,8 @@
 #include <type_traits>
 #include <vector>
 
+#include <preheat/core/api.hpp>
+
 namespace preheat::detail {
 
 /// The number of cores that this process may run on, within its container's limits on CPU time and
@@ -14,7 +16,7 @@ std::size_t core_count();
 
 /// Calls `work(i)` for each `i` below `count`, on all cores. The first exception stops the calls
 /// not yet begun, and is rethrown. A call from within `work` stays on its thread.
-void parallel_for(std::size_t count, const std::function<void(std::size_t)>& work);
+PREHEAT_API void parallel_for(std::size_t count, const std::function<void(std::size_t)>& work);
 
 /// The values that `map(item)` gives as optionals, in the items' order. For many quick calls.
 template <class Item, class Map>

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include <preheat/core/api.hpp>
 #include <preheat/detail/core/file.hpp>
 
 namespace preheat::detail {
@@ -12,7 +13,7 @@ namespace preheat::detail {
 ///
 /// Where the file system allows, it has no name until the commit, so that even a killed writer
 /// leaves nothing. Elsewhere `sweep_staged_files` removes what killed writers left.
-class StagedFile {
+class PREHEAT_API StagedFile {
  public:
   static constexpr std::string_view name_prefix = ".preheat-staged-";
 
@@ -65,6 +66,6 @@ inline constexpr std::uint64_t most_on_heap = 64 << 20;
 
 /// Removes the staged files in `folder` whose writers are dead. Another host's writer counts as
 /// dead only after an hour with no write.
-void sweep_staged_files(const std::string& folder);
+PREHEAT_API void sweep_staged_files(const std::string& folder);
 
 }  // namespace preheat::detail

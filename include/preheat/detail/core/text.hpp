@@ -8,6 +8,7 @@
 
 #include <fmt/format.h>
 
+#include <preheat/core/api.hpp>
 #include <preheat/core/text.hpp>
 
 namespace preheat::detail {
@@ -21,24 +22,24 @@ struct ToStringFormatter : fmt::formatter<fmt::string_view> {
 };
 
 /// As in `88,310`.
-std::string format_count(std::uint64_t count);
+PREHEAT_API std::string format_count(std::uint64_t count);
 
 /// As in `1 entry` and `88,310 entries`.
-std::string counted(std::uint64_t count, std::string_view one, std::string_view many);
+PREHEAT_API std::string counted(std::uint64_t count, std::string_view one, std::string_view many);
 
 /// A user's text, fit for a message: in quotes, with control characters escaped, and shortened.
-std::string quote(std::string_view text);
+PREHEAT_API std::string quote(std::string_view text);
 
 /// The whole text: as it is, or quoted and escaped if a terminal or a line reader would misread it.
-std::string quote_if_needed(std::string_view text);
+PREHEAT_API std::string quote_if_needed(std::string_view text);
 
 /// The text without the white space around it.
-std::string_view trim(std::string_view text);
+PREHEAT_API std::string_view trim(std::string_view text);
 
 /// The text with A to Z lowered, whatever the locale.
 std::string lower_case(std::string_view text);
 
 /// The trimmed parts between separators, without the empty ones.
-std::vector<std::string> split_list(std::string_view text, char separator);
+PREHEAT_API std::vector<std::string> split_list(std::string_view text, char separator);
 
 }  // namespace preheat::detail
