@@ -41,7 +41,7 @@ def orc() -> None:
 
 
 def command() -> None:
-    headers = "algorithm filesystem map regex thread vector".split()
+    headers = "algorithm", "complex", "filesystem", "future", "iostream", "random", "regex", "set"
     Path("k.cpp").write_text("".join(f"#include <{name}>\n" for name in headers) + "int f();\n")
     count = len(set(output_of("g++", "-M", "k.cpp").replace("\\", "").split())) - 2
     # Neither cache remembers the digest of a file that has just changed.

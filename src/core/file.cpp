@@ -174,6 +174,11 @@ bool File::is_local() const { return detail::is_local(descriptor_); }
 
 bool File::is_on_overlay() const { return file_system_of(descriptor_) == OVERLAYFS_SUPER_MAGIC; }
 
+bool File::is_in_image() const {
+  const std::uint32_t system = file_system_of(descriptor_);
+  return system == SQUASHFS_MAGIC || system == EROFS_SUPER_MAGIC_V1;
+}
+
 std::size_t File::read_at(std::uint64_t offset, std::span<char> out) const {
   return transfer("read", path_, out.size(), [&](std::size_t done, std::size_t some) {
     return pread(descriptor_, out.data() + done, some, static_cast<off_t>(offset + done));

@@ -120,8 +120,12 @@ void touch_or_create(const std::string& path, Time time) noexcept try {
   log(LogLevel::debug, "{}", error.what());
 }
 
+const std::string& this_boot() {
+  return made_once([] { return new std::string(name_this_boot()); });
+}
+
 std::string lock_domain_of(const std::string& folder) {
-  const std::string& boot = made_once([] { return new std::string(name_this_boot()); });
+  const std::string& boot = this_boot();
   const std::uint64_t device = status_of(folder, Links::follow).value_or(FileStatus()).device;
   return fmt::format("{:016x}", checksum_of(boot + std::to_string(device)).prefix());
 }

@@ -14,9 +14,9 @@ class PathProber {
  public:
   explicit PathProber(FileDigests& digests) : digests_(digests) {}
 
-  FileState state_of(const std::string& path) {
+  FileState state_of(std::string_view path) {
     if (!absent_folder_.empty() && path.starts_with(absent_folder_)) return std::nullopt;
-    FileState state = digests_.of(path);
+    FileState state = digests_.of(std::string(path));
     if (!state) find_absent_folder(path);
     return state;
   }
@@ -48,15 +48,15 @@ void follow_checkout(const InputList& list, std::vector<FileState>& now, FileDig
   bool is_checkout = false;
   PathProber prober(digests);
   for (std::size_t i = 0; i < now.size(); ++i) {
-    if (!lies_under(list.paths[i], list.origin)) continue;
-    twins[i] = prober.state_of('.' + list.paths[i].substr(list.origin.size()));
+    if (!lies_under(list.paths[i].view(), list.origin)) continue;
+    twins[i] = prober.state_of(fmt::format(".{}", list.paths[i].view().substr(list.origin.size())));
     is_checkout |= twins[i].has_value();
   }
   if (!is_checkout) return;
   for (std::size_t i = 0; i < now.size(); ++i) {
     if (!now[i] || now[i] == twins[i]) continue;
     throw Error(ErrorCode::io, "{} differs from its twin under this folder",
-                quote_if_needed(list.paths[i]));
+                quote_if_needed(list.paths[i].view()));
   }
   now = std::move(twins);
 }
@@ -73,7 +73,7 @@ std::vector<FileState> InputList::observe(FileDigests& digests) const {
   std::vector<FileState> now;
   now.reserve(paths.size());
   PathProber prober(digests);
-  for (const std::string& path : paths) now.push_back(prober.state_of(path));
+  for (const Bytes& path : paths) now.push_back(prober.state_of(path.view()));
   if (!origin.empty() && working_folder() != origin) {
     follow_checkout(*this, now, digests);
   }
@@ -83,7 +83,7 @@ std::vector<FileState> InputList::observe(FileDigests& digests) const {
 std::string InputList::change_to(const std::vector<FileState>& now) const {
   const auto [then, found] = std::ranges::mismatch(states, now);
   if (then == states.end()) return "";
-  const std::string path = quote_if_needed(paths.at(then - states.begin()));
+  const std::string path = quote_if_needed(paths.at(then - states.begin()).view());
   if (!*then) return path + " has appeared";
   return path + (*found ? " has changed" : " is gone");
 }
@@ -92,7 +92,8 @@ Key InputList::variant_key(const Key& key, const std::vector<FileState>& found) 
   HashingArchive archive;
   archive << key.text() << found;
   for (const KeyField& field : key.fields()) archive << field.name << field.digest;
-  for (const std::string_view path : paths) {
+  for (const Bytes& each : paths) {
+    const std::string_view path = each.view();
     archive << (lies_under(path, origin) ? path.substr(origin.size() + 1) : path);
   }
   constexpr std::size_t longest_subject = 1024;

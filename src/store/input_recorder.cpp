@@ -21,8 +21,7 @@ bool has_changed_since(const std::string& path, Time start) {
   return std::ranges::any_of(std::array{Links::follow, Links::refuse}, [&](Links links) {
     const auto status = status_of(path, links);
     if (!status) return true;
-    const bool is_rounded = status->changed.time_since_epoch() % 1s == 0ns;
-    return status->changed + (is_rounded ? 2s : 0s) >= start;
+    return status->changed + (status->has_rounded_time() ? 2s : 0s) >= start;
   });
 }
 
@@ -53,7 +52,7 @@ InputList InputRecorder::finish() {
       throw Error(ErrorCode::io, "{} changed during the compile", quote_if_needed(path));
     }
     if (path.starts_with(folder + '/')) list.origin = folder;
-    list.paths.push_back(path);
+    list.paths.emplace_back(path);
     list.states.push_back(state);
   }
   if (const std::string change = list.change_to(list.observe(digests_)); !change.empty()) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include <preheat/detail/store/input_recorder.hpp>
@@ -16,32 +17,42 @@ std::string as_prefix(std::string folder) {
   return folder;
 }
 
-/// The folder's prefixes as a compiler may print them: GCC shortens those of system headers.
-std::set<std::string> spellings_of(const std::string& prefix) {
-  std::error_code absent;
-  const auto resolved = std::filesystem::canonical(prefix + '.', absent);
-  return {prefix, absent ? prefix : as_prefix(resolved)};
-}
-
-/// Records the places in earlier folders where each file would be found first. Returns the names
-/// by which the files can have been included.
-std::set<std::string> add_shadows(detail::InputRecorder& recorder,
-                                  const std::vector<std::string>& files,
-                                  const std::vector<std::string>& prefixes) {
-  std::set<std::string> names;
-  for (std::size_t i = 0; i < prefixes.size(); ++i) {
-    for (const std::string& spelling : spellings_of(prefixes[i])) {
-      for (std::string_view file : files) {
-        while (file.starts_with("./")) file.remove_prefix(2);
-        if (!file.starts_with(spelling) || (spelling.empty() && file.starts_with('/'))) continue;
-        const std::string& name = *names.emplace(file.substr(spelling.size())).first;
-        for (std::size_t earlier = 0; earlier < i; ++earlier)
-          recorder.add(prefixes[earlier] + name);
-      }
+/// A preprocessor's search folders, as the starts of paths.
+class SearchPath {
+ public:
+  explicit SearchPath(const std::vector<std::string>& folders) {
+    for (const std::string& folder : folders) {
+      std::error_code absent;
+      const auto resolved = std::filesystem::canonical(folder, absent);
+      prefixes_.push_back(as_prefix(folder));
+      resolved_.push_back(absent ? prefixes_.back() : as_prefix(resolved));
     }
   }
-  return names;
-}
+
+  const std::vector<std::string>& prefixes() const { return prefixes_; }
+
+  /// The names that lead to the file, each with the position of its folder. Where folders lie
+  /// within each other there are several, and then only those count that some source `mentions`.
+  std::map<std::string, std::size_t> names_of(std::string_view file,
+                                              const std::set<std::string>& mentions) const {
+    while (file.starts_with("./")) file.remove_prefix(2);
+    std::map<std::string, std::size_t> names;
+    for (std::size_t i = 0; i < prefixes_.size(); ++i) {
+      // GCC prints the resolved path of a system header, if that is shorter.
+      for (const std::string& prefix : {prefixes_[i], resolved_[i]}) {
+        if (prefix.empty() ? file.starts_with('/') : !file.starts_with(prefix)) continue;
+        names[std::string(file.substr(prefix.size()))] = i;
+      }
+    }
+    auto mentioned = names;
+    std::erase_if(mentioned, [&](const auto& name) { return !mentions.contains(name.first); });
+    return mentioned.empty() ? names : mentioned;
+  }
+
+ private:
+  std::vector<std::string> prefixes_;
+  std::vector<std::string> resolved_;
+};
 
 Bytes text_of_input(const std::string& path) {
   // Not mapped, since an editor may cut the file short.
@@ -61,25 +72,38 @@ void Inputs::add_lookup(const std::filesystem::path& path) { recorder_.add(path)
 void Inputs::add_headers(const std::vector<std::string>& files,
                          const std::vector<std::string>& folders,
                          const std::vector<std::string_view>& texts) try {
-  std::vector<std::string> prefixes;
-  std::ranges::transform(folders, std::back_inserter(prefixes), as_prefix);
-  const std::set<std::string> found_by_search = add_shadows(recorder_, files, prefixes);
+  const SearchPath search(folders);
+  // What each source asks for, with the prefix of its own folder.
+  std::vector<std::pair<std::string, detail::IncludedNames>> sources;
+  sources.reserve(texts.size() + files.size());
+  for (const std::string_view text : texts)
+    sources.emplace_back("", detail::IncludedNames::in(text));
+  for (const std::string& file : std::set(files.begin(), files.end())) {
+    add_file(file);
+    sources.emplace_back(as_prefix(detail::parent_of(file)),
+                         detail::IncludedNames::in(text_of_input(file).view()));
+  }
+  std::set<std::string> mentions;
+  for (const auto& [beside, names] : sources) {
+    mentions.insert(names.quoted.begin(), names.quoted.end());
+    mentions.insert(names.angled.begin(), names.angled.end());
+  }
+
+  std::set<std::string> searched_for;
+  for (const std::string& file : files) {
+    for (const auto& [name, position] : search.names_of(file, mentions)) {
+      searched_for.insert(name);
+      for (std::size_t i = 0; i < position; ++i) recorder_.add(search.prefixes()[i] + name);
+    }
+  }
   const auto look_in = [&](const std::string& prefix, const std::set<std::string>& names) {
     for (const std::string& name : names) recorder_.add(name[0] == '/' ? name : prefix + name);
   };
-
-  const auto look_for_includes = [&](std::string_view text, const std::string& beside) {
-    const auto names = detail::IncludedNames::in(text);
+  for (const auto& [beside, names] : sources) {
     look_in(beside, names.quoted);
-    if (names.has_computed) look_in(beside, found_by_search);
+    if (names.has_computed) look_in(beside, searched_for);
     look_in(beside, names.probed);
-    for (const std::string& prefix : prefixes) look_in(prefix, names.probed);
-  };
-
-  for (const std::string_view text : texts) look_for_includes(text, "");
-  for (const std::string& file : std::set(files.begin(), files.end())) {
-    add_file(file);
-    look_for_includes(text_of_input(file).view(), as_prefix(detail::parent_of(file)));
+    for (const std::string& prefix : search.prefixes()) look_in(prefix, names.probed);
   }
 } catch (const Error& error) {
   mark_incomplete(error.what());

@@ -51,8 +51,9 @@ bool Lookup::has_inputs_of(const Key& made) {
 
 void Lookup::note_outdated(const Entry& entry) try {
   if (entry.key != key_ || entry.key.inputs().empty() || is_among(outdated_, entry)) return;
-  for (InputList& list : all_input_lists(entry.key)) add_if_distinct(lists_, std::move(list));
+  std::vector<InputList> lists = all_input_lists(entry.key);
   outdated_.push_back(entry);
+  for (InputList& list : lists) add_if_distinct(lists_, std::move(list));
 } catch (const Error& error) {
   log(LogLevel::debug, "passing over {}: {}", quote(entry.key.text()), error.what());
 }

@@ -76,10 +76,12 @@ IncludedNames IncludedNames::in(std::string_view source) {
       names.probed.insert(header_name_at(without_leading(after.substr(1), line_spaces)));
     } else if (before.substr(0, before.find_last_not_of(line_spaces) + 1).ends_with('#')) {
       if (after.starts_with('"')) names.quoted.insert(header_name_at(after));
+      if (after.starts_with('<')) names.angled.insert(header_name_at(after));
       names.has_computed |= !after.starts_with('"') && !after.starts_with('<');
     }
   }
   names.quoted.erase("");
+  names.angled.erase("");
   names.probed.erase("");
   return names;
 }

@@ -12,6 +12,8 @@
 #include <preheat/detail/bundle/format.hpp>
 #include <preheat/detail/core/environment.hpp>
 #include <preheat/detail/store/entry_format.hpp>
+#include <preheat/detail/store/input_list.hpp>
+#include <preheat/detail/store/source_text.hpp>
 #include <preheat/graph/fingerprint.hpp>
 #include <preheat/graph/graph_file.hpp>
 #include <preheat/graph/region_tracker.hpp>
@@ -19,6 +21,7 @@
 #include <preheat/heuristic/log.hpp>
 #include <preheat/heuristic/model.hpp>
 #include <preheat/interop/torch_blob.hpp>
+#include <preheat/store/inputs.hpp>
 #include <preheat/store/upkeep.hpp>
 
 #include "support/scratch.hpp"
@@ -137,11 +140,19 @@ void fuzz_graph(std::string& data) {
   fingerprint(graph);
 }
 
+void fuzz_inputs(std::string& data) {
+  detail::prerequisites_in(data);
+  detail::IncludedNames::in(data);
+  search_folders_in(data);
+  if (data.empty()) return;
+  const Key key = Key("key").with_inputs(data);
+  for (const auto& list : detail::all_input_lists(key)) list.variant_key(key, list.states);
+}
+
 const std::map<std::string, void (*)(std::string&)> parsers = {
-    {"archive", fuzz_archive},       {"entry", fuzz_entry},
-    {"ledger", fuzz_ledger},         {"bundle", fuzz_bundle},
-    {"torch_blob", fuzz_torch_blob}, {"log", fuzz_log},
-    {"model", fuzz_model},           {"graph", fuzz_graph}};
+    {"archive", fuzz_archive}, {"entry", fuzz_entry},           {"ledger", fuzz_ledger},
+    {"bundle", fuzz_bundle},   {"torch_blob", fuzz_torch_blob}, {"log", fuzz_log},
+    {"model", fuzz_model},     {"graph", fuzz_graph},           {"inputs", fuzz_inputs}};
 
 }  // namespace
 }  // namespace preheat::testing

@@ -30,10 +30,10 @@ struct KeyField {
 /// made. Its identity is its text alone. Copies are cheap.
 class PREHEAT_API Key {
  public:
-  Key(std::string text, const std::vector<KeyField>& fields);
-  Key(std::string text) : Key(std::move(text), {}) {}
-  Key(std::string_view text) : Key(std::string(text)) {}
-  Key(const char* text) : Key(std::string(text)) {}
+  Key(std::string_view text, const std::vector<KeyField>& fields);
+  Key(std::string_view text) : Key(text, std::vector<KeyField>()) {}
+  Key(const std::string& text) : Key(std::string_view(text)) {}
+  Key(const char* text) : Key(std::string_view(text)) {}
   // Copy-only, so that a moved-from Key stays valid.
   Key(const Key&) = default;
   Key& operator=(const Key&) = default;
@@ -63,6 +63,8 @@ class PREHEAT_API Key {
   friend bool operator==(const Key& a, const Key& b) noexcept { return a.digest() == b.digest(); }
 
  private:
+  Key(std::string_view text, std::string record, std::size_t inputs_size);
+
   struct State {
     std::string text;
     std::string record;

@@ -37,6 +37,10 @@ struct PREHEAT_API FileStatus {
   std::uint64_t device = 0;
 
   bool is_mine() const;
+  /// Whether the change time is a whole second, as on coarse file systems and in images.
+  bool has_rounded_time() const {
+    return changed == std::chrono::floor<std::chrono::seconds>(changed);
+  }
 };
 
 /// An open file. Programs that this one executes do not inherit it.
@@ -72,6 +76,8 @@ class PREHEAT_API File {
   bool is_local() const;
   /// Whether it is on overlayfs, where changing a file of a lower layer first copies all of it.
   bool is_on_overlay() const;
+  /// Whether it is in a read-only image, such as SquashFS, whose maker chose all of its times.
+  bool is_in_image() const;
 
   /// Fills `out`, and returns how much it got: less only at the end of the file.
   std::size_t read_at(std::uint64_t offset, std::span<char> out) const;

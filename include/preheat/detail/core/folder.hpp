@@ -39,6 +39,9 @@ PREHEAT_API void make_closed_folder(const std::string& path);
 /// As `File::touch`, for a file of preheat's own that is created empty if need be.
 void touch_or_create(const std::string& path, Time time) noexcept;
 
+/// Differs between hosts, and after each start of one.
+const std::string& this_boot();
+
 /// Names this host's mount of the folder. Processes with equal names see each other's locks there,
 /// which on a network file system others may not.
 std::string lock_domain_of(const std::string& folder);

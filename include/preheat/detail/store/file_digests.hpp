@@ -19,7 +19,7 @@ Time file_clock();
 ///
 /// A digest is remembered under the file's inode, size, modification time and change time. No
 /// program can set the last, so an edit is seen whatever time it is given. Files are read every
-/// time where that can't be relied on: on a network file system, on one with whole seconds, and
+/// time where that can't be relied on: on a network file system, in a read-only image, and
 /// just after a change. Use it from one thread at a time.
 class FileDigests {
  public:

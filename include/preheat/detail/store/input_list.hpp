@@ -14,7 +14,8 @@ namespace preheat::detail {
 struct InputList {
   /// The compile's working folder, if any absolute path lies under it.
   std::string origin{};
-  std::vector<std::string> paths{};  ///< Sorted.
+  /// Sorted. Those of a list that was read from a key are valid while that key is.
+  std::vector<Bytes> paths{};
   std::vector<FileState> states{};
 
   /// What is at the paths now, for a caller in this working folder. Throws an `Error` if a file

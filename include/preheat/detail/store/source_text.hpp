@@ -16,6 +16,7 @@ std::vector<std::string> prerequisites_in(std::string_view rules);
 /// since a name too many only costs a look.
 struct IncludedNames {
   std::set<std::string> quoted{};  ///< By `#include "name"`.
+  std::set<std::string> angled{};  ///< By `#include <name>`.
   std::set<std::string> probed{};  ///< By `__has_include`, or a macro that ends like it.
   bool has_computed = false;       ///< Whether an `#include` takes its name from a macro.
 
