@@ -9,6 +9,7 @@
 #include <xxh_x86dispatch.h>
 #endif
 
+#include <preheat/detail/core/piece_checksum.hpp>
 #include <preheat/core/digest.hpp>
 #include <preheat/detail/core/mapping.hpp>
 #include <preheat/detail/core/parallel.hpp>
@@ -16,13 +17,15 @@
 namespace preheat {
 namespace {
 
-Checksum xxh3(const void* data, std::size_t size) {
+Checksum to_checksum(XXH128_hash_t hash) {
   XXH128_canonical_t canonical;
-  XXH128_canonicalFromHash(&canonical, XXH3_128bits(data, size));
+  XXH128_canonicalFromHash(&canonical, hash);
   Checksum checksum;
   std::ranges::copy(canonical.digest, checksum.bytes.begin());
   return checksum;
 }
+
+Checksum xxh3(const void* data, std::size_t size) { return to_checksum(XXH3_128bits(data, size)); }
 
 // xxHash picks its instructions on the first long input, with no lock.
 [[maybe_unused]] const Checksum dispatched_before_any_thread =
@@ -44,6 +47,19 @@ Checksum checksum_of(std::string_view data) {
     detail::release_pages(data.substr(i * piece_size, piece_size));
   });
   return xxh3(pieces.data(), pieces.size() * sizeof(Checksum));
+}
+
+detail::PieceChecksum::PieceChecksum() : state_(XXH3_createState(), XXH3_freeState) {
+  if (!state_) throw std::bad_alloc();
+  XXH3_128bits_reset(static_cast<XXH3_state_t*>(state_.get()));
+}
+
+void detail::PieceChecksum::update(std::string_view data) {
+  XXH3_128bits_update(static_cast<XXH3_state_t*>(state_.get()), data.data(), data.size());
+}
+
+Checksum detail::PieceChecksum::finish() const {
+  return to_checksum(XXH3_128bits_digest(static_cast<XXH3_state_t*>(state_.get())));
 }
 
 // The plain calls, and not EVP, whose first use reads OpenSSL's settings and builds its tables.

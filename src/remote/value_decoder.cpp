@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <map>
 
 #include <preheat/detail/core/compression.hpp>
 
@@ -14,48 +13,6 @@ constexpr std::uint64_t best_zstd_ratio = 32 << 10;
 [[noreturn]] void refuse_value(std::string_view fault) {
   throw Error(ErrorCode::damaged, "{}", fault);
 }
-
-/// Gathers a value's bytes into its pieces, several of which may be under way at once.
-class PieceGatherer {
- public:
-  using Take = std::function<void(std::size_t index, std::string_view stored)>;
-
-  PieceGatherer(const std::vector<std::uint64_t>& offsets, Take take)
-      : offsets_(offsets), take_(std::move(take)), is_taken_(offsets.size() - 1) {}
-
-  void add(std::uint64_t at, std::string_view data) {
-    while (!data.empty() && at < offsets_.back()) {
-      const std::size_t i = std::ranges::upper_bound(offsets_, at) - offsets_.begin() - 1;
-      const std::string_view part = data.substr(0, offsets_[i + 1] - at);
-      if (!is_taken_[i]) add_to_piece(i, at - offsets_[i], part);
-      at += part.size();
-      data.remove_prefix(part.size());
-    }
-  }
-
-  bool is_complete() const { return std::ranges::count(is_taken_, false) == 0; }
-
- private:
-  void add_to_piece(std::size_t i, std::size_t at, std::string_view part) {
-    const std::size_t size = offsets_[i + 1] - offsets_[i];
-    if (part.size() < size) {
-      std::string& buffer = buffers_.try_emplace(i, std::move(spare_)).first->second;
-      buffer.reserve(size);
-      // This drops what a range had brought before it started over.
-      buffer.resize(at);
-      if (buffer.append(part).size() < size) return;
-      part = spare_ = std::move(buffers_.extract(i).mapped());
-    }
-    take_(i, part);
-    is_taken_[i] = true;
-  }
-
-  const std::vector<std::uint64_t>& offsets_;
-  Take take_;
-  std::vector<bool> is_taken_;
-  std::map<std::size_t, std::string> buffers_;
-  std::string spare_;
-};
 
 /// The ranges from `from` to the end. Each ends with a piece.
 std::vector<ValueRange> ranges_of_pieces(const std::vector<std::uint64_t>& offsets,
@@ -180,32 +137,16 @@ Bytes ValueDecoder::content_of_version_1() {
 }
 
 void ValueDecoder::read_pieces(const Download::WriteAt& write) const {
-  std::vector<Checksum> checksums(manifest_.stored_sizes.size());
-  std::vector<char> decoded;
-  PieceGatherer gatherer(piece_offsets_, [&](std::size_t i, std::string_view piece) {
-    if (manifest_.signature && sha256(piece) != manifest_.signature->piece_digests[i]) {
-      throw Error(ErrorCode::untrusted, "it was changed after it was signed");
-    }
-    const std::uint64_t at = i * value_piece_size;
-    const auto size = std::min<std::uint64_t>(value_piece_size, head_.content_size - at);
-    if (piece.size() != size) {
-      decoded.resize(size);
-      if (!decompress(piece, decoded)) refuse_value("the entry's content is damaged");
-      piece = {decoded.data(), size};
-    }
-    checksums[i] = checksum_of(piece);
-    write(at, piece);
-  });
-  gatherer.add(piece_offsets_.front(), start_.bytes.view().substr(piece_offsets_.front()));
+  std::span<const Digest> digests;
+  if (manifest_.signature) digests = manifest_.signature->piece_digests;
+  PieceReader reader(piece_offsets_, digests, head_.content_size, write);
+  reader.add(piece_offsets_.front(), start_.bytes.view().substr(piece_offsets_.front()));
   const auto ranges = ranges_of_pieces(piece_offsets_, start_.bytes.size());
-  if (!ranges.empty()) read_(ranges, std::bind_front(&PieceGatherer::add, &gatherer));
-  if (!gatherer.is_complete()) refuse_value("the entry's content is cut short");
+  if (!ranges.empty()) read_(ranges, std::bind_front(&PieceReader::add, &reader));
 
-  std::string joined;
-  for (const Checksum& checksum : checksums) joined += checksum.view();
-  if ((checksums.size() == 1 ? checksums[0] : checksum_of(joined)) != head_.content_checksum) {
-    refuse_value("the entry's content fails its checksum");
-  }
+  const auto checksum = reader.checksum();
+  if (!checksum) refuse_value("the entry's content is cut short");
+  if (checksum != head_.content_checksum) refuse_value("the entry's content fails its checksum");
 }
 
 }  // namespace preheat::detail

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -13,14 +12,12 @@
 #include <preheat/detail/store/download.hpp>
 #include <preheat/detail/store/entry_format.hpp>
 
+#include "piece_reader.hpp"
 #include "transport.hpp"
 
 // An entry as a server holds it. docs/formats/remote.md has the layout.
 
 namespace preheat::detail {
-
-/// Content is compressed and checked in pieces of this size, which are those of `checksum_of`.
-inline constexpr std::size_t value_piece_size = 4 << 20;
 
 struct ValueSignature {
   PublicKey signer{};

@@ -1,5 +1,6 @@
 #include "web_bundle.hpp"
 
+#include <preheat/detail/core/log.hpp>
 #include <preheat/detail/bundle/format.hpp>
 #include <preheat/detail/core/progress.hpp>
 
@@ -44,6 +45,15 @@ class WebBundle final : public BundleServer {
 
   void upload(const Bytes& bundle, const Progress& progress) override {
     send({Body(bundle), std::nullopt, progress});
+  }
+
+  void check_can_write() override {
+    transport_->write(name_ + ".trial", {});
+    try {
+      transport_->erase(name_ + ".trial");
+    } catch (const Error& error) {
+      log(LogLevel::debug, "an empty trial file stays: {}", error.what());
+    }
   }
 
   void take_turn(const Progress& progress) override { turn_.emplace(*transport_, name_, progress); }

@@ -38,6 +38,8 @@ std::vector<std::optional<ValueStart>> WebTransport::read_starts(
 
 std::optional<HttpResponse> WebTransport::read_start(const std::string& name, std::uint64_t size,
                                                      std::vector<std::string> headers) {
+  // An update that started from a proxy's old copy would drop the updates since.
+  headers.emplace_back("Cache-Control: no-cache");
   HttpResponse response =
       send({.url = url_of(name), .headers = std::move(headers), .range = ValueRange{0, size}});
   if (response.status == 304 || has_start(response)) return response;

@@ -101,16 +101,9 @@ bool may_pass(const Error& error) {
 }  // namespace
 
 void check_can_update(const std::string& path, const Trust& trust, const SaveOptions& options) {
-  if (is_url(path)) {
-    // Taking the turn shows that the server answers, and lets this host write.
-    BundleAtUrl(path, options.url).update(trust, [&](const Bundle* bundle, const File& /*file*/) {
-      if (bundle) keep_signed(*bundle, options);
-      return false;
-    });
-  } else {
-    check_can_replace(resolve_output(path));
-    if (!is_absent(path)) keep_signed(Bundle(path, trust), options);
-  }
+  is_url(path) ? BundleAtUrl(path, options.url).check_can_write()
+               : check_can_replace(resolve_output(path));
+  if (!is_absent(path)) keep_signed(Bundle(path, trust, options.url), options);
   if (const auto doubt = distrust_of(path, trust, options))
     throw Error(ErrorCode::untrusted, "{}", *doubt);
 }

@@ -33,6 +33,9 @@ class BundleAtUrl {
   /// Throws `ErrorCode::not_found` if the server has no such bundle.
   std::string fetch();
 
+  /// Throws an `Error` unless the server answers, and lets this host write.
+  void check_can_write() { server_->check_can_write(); }
+
   /// Replaces the bundle, whatever it is.
   void save(const Write& write);
 

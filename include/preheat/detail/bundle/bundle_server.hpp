@@ -41,6 +41,9 @@ class PREHEAT_API BundleServer {
   /// Puts the bundle in the place of whatever is there.
   virtual void upload(const Bytes& bundle, const Progress& progress) = 0;
 
+  /// Throws unless this host may write beside the bundle.
+  virtual void check_can_write() = 0;
+
   /// Waits until no other host updates the bundle, and keeps them waiting while this object lives.
   virtual void take_turn(const Progress& progress) = 0;
   /// During the turn, puts the bundle in the place of `base`. Returns false unless it is sure that

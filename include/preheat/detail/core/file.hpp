@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include <preheat/core/api.hpp>
 #include <preheat/core/file.hpp>
 
 namespace preheat::detail {
@@ -21,7 +22,7 @@ struct NoSpace : Error {
 inline constexpr std::uint32_t own_file_permissions = 0664;
 inline constexpr std::uint32_t own_folder_permissions = 0775;
 
-struct FileStatus {
+struct PREHEAT_API FileStatus {
   enum class Kind { file, folder, link, other };
 
   Kind kind = Kind::other;
@@ -36,10 +37,14 @@ struct FileStatus {
   std::uint64_t device = 0;
 
   bool is_mine() const;
+  /// Whether the change time is a whole second, as on coarse file systems and in images.
+  bool has_rounded_time() const {
+    return changed == std::chrono::floor<std::chrono::seconds>(changed);
+  }
 };
 
 /// An open file. Programs that this one executes do not inherit it.
-class File {
+class PREHEAT_API File {
  public:
   enum class Access {
     read,
@@ -71,6 +76,8 @@ class File {
   bool is_local() const;
   /// Whether it is on overlayfs, where changing a file of a lower layer first copies all of it.
   bool is_on_overlay() const;
+  /// Whether it is in a read-only image, such as SquashFS, whose maker chose all of its times.
+  bool is_in_image() const;
 
   /// Fills `out`, and returns how much it got: less only at the end of the file.
   std::size_t read_at(std::uint64_t offset, std::span<char> out) const;
