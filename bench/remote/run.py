@@ -13,7 +13,18 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from report import BUILD, PREHEAT, ROOT, TENFOLD, cost, counters, output_of, peer, report, seconds_of
+from report import (
+    BUILD,
+    PREHEAT,
+    ROOT,
+    TENFOLD,
+    cost,
+    counters,
+    output_of,
+    peer,
+    report,
+    seconds_of,
+)
 
 RANK = BUILD / "tests/remote/rank"
 sys.path.append(str(ROOT / "tests/remote"))

@@ -72,6 +72,7 @@ class WarmRun {
 
   void prepare() {
     try {
+      request_.config.download_progress = stoppable(progress_line("Downloading"));
       const Settings settings = detail::settings_for_run(request_.config);
       if (request_.save && !writes(settings.mode)) go_without_update("PREHEAT_MODE forbids it");
       if (settings.mode != Mode::off) start(settings);
@@ -183,7 +184,7 @@ class WarmRun {
   bool is_cold_ = false;
 };
 
-/// Trouble with PREHEAT_SIGNING_KEY costs only the update, as that with other variables does.
+/// An unusable PREHEAT_SIGNING_KEY cancels the update, and the command still runs.
 std::optional<SaveOptions> update_options(const SaveFlags& flags, bool is_required) try {
   SaveOptions options = flags.options("Updating");
   options.url.progress = stoppable(options.url.progress);

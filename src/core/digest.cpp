@@ -9,10 +9,10 @@
 #include <xxh_x86dispatch.h>
 #endif
 
-#include <preheat/detail/core/piece_checksum.hpp>
 #include <preheat/core/digest.hpp>
 #include <preheat/detail/core/mapping.hpp>
 #include <preheat/detail/core/parallel.hpp>
+#include <preheat/detail/core/piece_checksum.hpp>
 
 namespace preheat {
 namespace {

@@ -42,7 +42,7 @@ std::size_t batch_after(const Fetched& last) {
 /// Copies entries from the remote to this machine. While one lane stores, another fetches.
 void fetch(detail::Tiers& tiers, detail::RemoteTier& remote, ArtifactType type,
            std::span<const Key> keys, const Progress& progress) {
-  // Enough to keep the network and the disk both busy, and few enough to spare the server.
+  // Enough to keep the network and the disk both busy, without overloading the server.
   constexpr std::size_t most_lanes = 4;
   constexpr std::uint64_t ticks_per_key = 1000;
   detail::ProgressCounter counter(progress, keys.size() * ticks_per_key);

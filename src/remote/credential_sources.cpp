@@ -12,7 +12,7 @@ namespace {
 class CredentialService {
  public:
   CredentialService(const std::string& name, std::chrono::milliseconds timeout, bool uses_proxy)
-      // One request now spares a compile for each of the next hour's lookups.
+      // A longer timeout than a lookup's, since all lookups depend on this request.
       : server_{name, std::max<std::chrono::milliseconds>(timeout, std::chrono::seconds(5)), 0},
         client_(server_, {aws_setting({"AWS_CA_BUNDLE"}), uses_proxy}) {}
 

@@ -42,7 +42,8 @@ void PieceReader::add_to_piece(std::size_t i, std::uint64_t at, std::string_view
   }
   if (!is_raw) {
     decoded_.resize(size);
-    if (!decompress(part, decoded_)) throw Error(ErrorCode::damaged, "the entry's content is damaged");
+    if (!decompress(part, decoded_))
+      throw Error(ErrorCode::damaged, "the entry's content is damaged");
     part = {decoded_.data(), size};
   }
   piece.checksum.update(part);

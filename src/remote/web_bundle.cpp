@@ -1,7 +1,7 @@
 #include "web_bundle.hpp"
 
-#include <preheat/detail/core/log.hpp>
 #include <preheat/detail/bundle/format.hpp>
+#include <preheat/detail/core/log.hpp>
 #include <preheat/detail/core/progress.hpp>
 
 #include "web_turn.hpp"

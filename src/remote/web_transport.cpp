@@ -182,13 +182,13 @@ std::optional<std::chrono::milliseconds> WebTransport::pause_after(const HttpRes
   if (repeats >= (is_throttled ? 3 : 2)) return std::nullopt;
   if (!is_throttled && response.failure.empty() && !is_retryable(response)) return std::nullopt;
 
-  // The chance keeps hosts that were refused together from coming back together.
+  // Jitter keeps hosts that were refused together from coming back together.
   const long usual = (is_throttled ? 50L : 25L) << (2 * repeats);
   std::random_device random;
   const milliseconds backoff(std::uniform_int_distribution(usual, usual + usual / 2)(random));
   const std::chrono::seconds asked(
       whole_number<std::uint32_t>(response.header("retry-after")).value_or(0));
-  // A compile would be sooner done than a long wait.
+  // Compiling would be quicker than a long wait.
   if (asked > std::max<milliseconds>(server().timeout, std::chrono::seconds(2)))
     return std::nullopt;
   return std::max<milliseconds>(backoff, asked);

@@ -43,7 +43,8 @@ class WebTransport : public Transport {
   /// Writes on the condition that there is no value, and finds out whether the server heeds that.
   Creation create_once(const std::string& name, const Body& value);
 
-  /// The origin's response to a request for the first `size` bytes; nothing if it has no such resource.
+  /// The origin's response to a request for the first `size` bytes; nothing if it has no such
+  /// resource.
   std::optional<HttpResponse> read_start(const std::string& name, std::uint64_t size,
                                          std::vector<std::string> headers = {});
 

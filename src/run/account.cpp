@@ -63,7 +63,7 @@ std::uint64_t units_written_in(const ToolFolder& folder, std::chrono::nanosecond
   });
 }
 
-/// Adds what tools wrote and did not report. If their keys need the hook, that is a trouble.
+/// Adds what tools wrote and did not report. Notes a lost hook if their keys need it.
 void add_unreported_work(const Plan& plan, Journal& journal, Search search, WorkByTool& work) {
   for (const std::string& name : plan.tools) {
     const Tool& tool = tool_named(name);

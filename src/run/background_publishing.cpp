@@ -29,7 +29,7 @@ void BackgroundPublishing::work(Publisher& publisher) {
     return !ended_.wait_for(lock, pause, [this] { return has_ended_.load(); });
   };
 
-  // Quiet shows within two pauses. Large folders, which take long to walk, get the longer ones.
+  // It takes two looks to see that compiling has stopped. Large folders are looked at less often.
   constexpr Clock::duration shortest = 4s;
   constexpr Clock::duration longest = 12s;
   WarnOnce failures;

@@ -117,7 +117,7 @@ void update_bundle(const std::string& path, const Trust& trust, const SaveOption
       if (is_url(path)) return update_at_url(path, trust, options, change);
       if (try_update(path, trust, options, change)) return;
     } catch (const Error& error) {
-      // Each try may wait out a timeout on a server, where it fails at once on a disk.
+      // A server gets fewer tries, since each may take a whole timeout.
       if (tries == (is_url(path) ? most_tries / 2 : most_tries) || !may_pass(error)) throw;
       log(LogLevel::info, "{}; trying again", error.what());
       std::this_thread::sleep_for(std::chrono::milliseconds(50 << tries));

@@ -16,7 +16,7 @@ std::optional<std::string> users_value_of(const std::string& variable) {
   return value;
 }
 
-/// The first class that comes has the folder itself.
+/// The first host class to use the folder works in it, and each later one in a subfolder.
 std::string folder_of_class(const std::string& path, const std::string& class_id) try {
   const std::string note = join_path(path, ".preheat-class");
   const File held = lock_folder(path);

@@ -86,7 +86,7 @@ std::vector<FoundUnit> units_to_offer(const Plan& plan, const ToolFolder& folder
     const bool is_new = before.files != unit.files && !is_only_touched;
     if (!is_new && !is_this_runs) continue;
     const auto compile_time = std::max(report.compile_time, before.compile_time);
-    // Measurements are vouched for by their folder, into which only the hook leads.
+    // Measurements count as vouched for, since only the hook points a tool at their folder.
     offered.push_back({std::move(unit), std::move(before),
                        is_reported || folder.tool->hook >= Hook::vouches, report.is_for_any_cpu,
                        compile_time, *report.facts, is_new});

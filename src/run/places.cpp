@@ -103,7 +103,7 @@ std::string Place::make_subfolder(std::string_view name, std::uint32_t permissio
 }
 
 std::vector<Place> places_for(const Settings& settings) {
-  // Each cache folder has its own stand-in, so that clearing one leaves the others alone.
+  // Each cache folder has its own temporary folder, so that clearing one leaves the others alone.
   const std::string name =
       fmt::format("preheat-{}-{}", geteuid(), sha256(settings.dir.native()).hex().substr(0, 8));
   std::vector<Place> places;

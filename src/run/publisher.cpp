@@ -118,7 +118,7 @@ class Amendment {
     contents_.add(std::move(unit), HostFit(offered.findings->host_class).class_for(reach));
   }
 
-  /// A run that adds nothing starts no environment, but tells one that exists what it needs.
+  /// A run that adds nothing creates no environment, but adds the units it used to an existing one.
   bool note_environments(const std::vector<Offered>& offers, std::set<std::string>& own) {
     std::map<Variables, std::set<Checksum>> ids_by_facts;
     for (const Offered& offered : offers) {

@@ -44,7 +44,7 @@ bool blames_bundle(const Error& error) {
 
 enum class Start { with_hook, without_hook, unknown };
 
-/// How the command itself begins, as far as its words tell.
+/// Whether the command is a Python that will load the hook, as far as its arguments tell.
 Start start_of(const std::vector<std::string>& command) {
   if (command.empty() || !last_part_of(command[0]).starts_with("python")) return Start::unknown;
   for (std::size_t i = 1; i < command.size() && command[i].starts_with('-'); ++i) {
@@ -74,7 +74,7 @@ void sweep_runs(const std::string& workspace) {
   }
 }
 
-/// Trouble with a folder that is not ours only costs compiles, and explains them.
+/// A failure to fill the user's own folder is not fatal. It is noted as the cause of the compiles.
 bool fill_chosen_folder(const Plan& plan, const ToolFolder& folder, Source& source,
                         const Progress& progress) try {
   return folder.fill(source, progress);
@@ -116,7 +116,8 @@ Run::Run(RunOptions options) : options_(std::move(options)) {
 Offer Run::start(const Progress& progress) {
   const std::string& bundle = options_.bundle;
   std::optional<BundleAtUrl> at_url;
-  if (is_url(bundle)) at_url.emplace(bundle, UrlOptions{options_.settings.dir, progress});
+  const Settings& settings = options_.settings;
+  if (is_url(bundle)) at_url.emplace(bundle, UrlOptions{settings.dir, settings.download_progress});
   std::string name = at_url ? at_url->address() : absolute_path_of(bundle);
   Source source(plan_.host_class);
   if (plan_.refreshes) {
@@ -192,7 +193,7 @@ Offer Run::fill_folders(Source& source, const Progress& progress) {
     const ToolFolder folder =
         chosen ? take_on_folder(plan_, tool, *chosen, plan_.host_class) : plan_.own_folder(tool);
     point_at(folder, chosen);
-    // The hook fills such a folder if it is there to keep the tool from a wrong hit.
+    // Only the hook fills such a folder, since without it the tool could get a wrong hit.
     if (chosen && tool.hook == Hook::completes_keys) continue;
     if (!offer->tools.contains(name) && (chosen || !folder.was_ever_filled())) continue;
     was_filled |= chosen ? fill_chosen_folder(plan_, folder, source, progress)

@@ -14,7 +14,7 @@ namespace preheat::detail {
 namespace {
 
 constexpr std::chrono::seconds time_between_beats{2};
-constexpr std::chrono::seconds silence_of_the_dead{30};
+constexpr std::chrono::seconds longest_silence{30};
 
 /// Unlike other opens, this one is never answered from a cache of names.
 int create_exclusively(const std::string& path) {
@@ -30,14 +30,14 @@ std::string lock_domain(const File& file) {
 }
 
 struct Holder {
-  std::string words{};
+  std::string text{};
   bool is_known_dead = false;
 };
 
 Holder look_at_holder(const std::string& path) try {
   const File file = File::open(path, File::Access::read_quietly);
   Holder holder{std::string(file.read_at(0, 256).view())};
-  holder.is_known_dead = !boot_id().empty() && holder.words.starts_with(lock_domain(file)) &&
+  holder.is_known_dead = !boot_id().empty() && holder.text.starts_with(lock_domain(file)) &&
                          !file.is_locked(0).value_or(true);
   return holder;
 } catch (const Error&) {
@@ -50,16 +50,16 @@ UpdateTurn::UpdateTurn(const std::string& target, const Progress& progress)
     : path_(fmt::format("{}/.preheat-{}.turn", parent_of(target), last_part_of(target))) {
   using Clock = std::chrono::steady_clock;
   constexpr std::chrono::minutes patience{30};
-  std::string last_words;
+  std::string last_text;
   Clock::time_point last_heard = Clock::now();
   const auto take = [&] {
     if (try_to_take()) return true;
     if (progress) progress(0, 1);
     const Holder holder = look_at_holder(path_);
-    // A holder that has left looks dead too, but only once: the next has other words.
-    const bool is_silent = std::exchange(last_words, holder.words) == holder.words;
+    // A holder that has just left looks dead too, so the file must read the same twice in a row.
+    const bool is_silent = std::exchange(last_text, holder.text) == holder.text;
     if (!is_silent) last_heard = Clock::now();
-    if (is_silent && (holder.is_known_dead || Clock::now() - last_heard > silence_of_the_dead)) {
+    if (is_silent && (holder.is_known_dead || Clock::now() - last_heard > longest_silence)) {
       remove_file(path_);
       last_heard = Clock::now();
     }
@@ -103,7 +103,7 @@ void UpdateTurn::beat_until_ended() {
   std::unique_lock lock(mutex_);
   while (!ended_.wait_for(lock, time_between_beats, [&] { return has_ended_; })) {
     const std::string beat = random_name();
-    // Beats that cannot be written lose the turn, which `is_still_ours` then tells.
+    // If heartbeats cannot be written, the turn lapses, which `is_still_ours` then tells.
     if (pwrite(file_.descriptor(), beat.data(), beat.size(), static_cast<off_t>(token_.size())) >
         0) {
       fdatasync(file_.descriptor());
@@ -111,7 +111,7 @@ void UpdateTurn::beat_until_ended() {
   }
 }
 
-bool UpdateTurn::is_still_ours() const { return look_at_holder(path_).words.starts_with(token_); }
+bool UpdateTurn::is_still_ours() const { return look_at_holder(path_).text.starts_with(token_); }
 
 void forget_cached_name(const std::string& path) {
   if (const int created = create_exclusively(path); created != -1) {

@@ -112,7 +112,7 @@ std::vector<std::string> workspaces_in(const std::string& parent) {
   return paths;
 }
 
-/// `taken` is the size of what is spared besides.
+/// `taken` is the size of the workspaces that stay in any case.
 Usage evict_beyond(const std::vector<std::string>& newest_first, std::uint64_t limit,
                    std::uint64_t taken, Time oldest_kept) {
   std::vector<std::uint64_t> sizes;
@@ -150,7 +150,7 @@ Workspace::Workspace(const Place& place, const std::string& id, std::uint64_t li
 }
 
 void Workspace::pass_hold_on() const {
-  // Out of the way of the numbers that scripts and socket activation use.
+  // A high descriptor, since scripts and socket activation claim the low ones.
   constexpr int lowest = 100;
   fcntl(hold_.descriptor(), F_DUPFD, lowest);
 }

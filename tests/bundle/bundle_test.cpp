@@ -279,6 +279,12 @@ TEST_F(Bundles, TheUncompressedGoldenBundleOpensWhole) {
   EXPECT_THAT(manager.get(ArtifactType::aot, "b"), is_hit("two"));
 }
 
+TEST_F(Bundles, AUrlIsRefusedInAProgramWithoutTheRemoteComponent) {
+  ArtifactManager manager(config);
+  EXPECT_THAT([&] { manager.save("http://127.0.0.1/b?token=x"); },
+              fails_with(ErrorCode::invalid_argument, "http://127.0.0.1/b is a URL"));
+}
+
 TEST_F(Bundles, TheGoldenBundleOpensWhole) {
   config.trust = {{PREHEAT_TESTS_DIR "/bundle/golden.pub"}};
   ArtifactManager manager(config);

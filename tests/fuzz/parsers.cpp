@@ -153,10 +153,17 @@ void fuzz_inputs(std::string& data) {
   for (const auto& list : detail::all_input_lists(key)) list.variant_key(key, list.states);
 }
 
-const std::map<std::string, void (*)(std::string&)> parsers = {
-    {"archive", fuzz_archive}, {"entry", fuzz_entry},           {"ledger", fuzz_ledger},
-    {"bundle", fuzz_bundle},   {"torch_blob", fuzz_torch_blob}, {"log", fuzz_log},
-    {"model", fuzz_model},     {"graph", fuzz_graph},           {"inputs", fuzz_inputs}, {"remote_value", fuzz_remote_value}, {"remote_text", fuzz_remote_text}};
+const std::map<std::string, void (*)(std::string&)> parsers = {{"archive", fuzz_archive},
+                                                               {"entry", fuzz_entry},
+                                                               {"ledger", fuzz_ledger},
+                                                               {"bundle", fuzz_bundle},
+                                                               {"torch_blob", fuzz_torch_blob},
+                                                               {"log", fuzz_log},
+                                                               {"model", fuzz_model},
+                                                               {"graph", fuzz_graph},
+                                                               {"inputs", fuzz_inputs},
+                                                               {"remote_value", fuzz_remote_value},
+                                                               {"remote_text", fuzz_remote_text}};
 
 }  // namespace
 }  // namespace preheat::testing

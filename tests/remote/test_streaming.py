@@ -5,6 +5,7 @@ import os
 import pty
 import random
 import shutil
+import subprocess
 import time
 
 import pytest
@@ -89,7 +90,9 @@ def test_a_download_outlives_its_trouble(trouble, stand_in, engine, preheat):
     assert filecmp.cmp(engine, preheat.folder / "out", shallow=False)
 
 
-def test_memory_does_not_follow_the_size(nginx, preheat, tmp_path):
+def test_memory_does_not_follow_the_size(nginx, preheat, build, tmp_path):
+    if "-fsanitize" in (build / "CMakeCache.txt").read_text():
+        pytest.skip("a sanitizer's own memory hides the program's")
     block = random.Random(1).randbytes(4 * MIB)
     with (tmp_path / "large").open("wb") as large:
         large.writelines([block] * 64)
@@ -97,11 +100,9 @@ def test_memory_does_not_follow_the_size(nginx, preheat, tmp_path):
     for words in "--dir a put engine k large", f"--dir b get engine k -o {os.devnull}":
         # A child's peak starts at its parent's size, so a small program starts the command.
         measure = ["/usr/bin/time", "-f", "%M", preheat.program, *words.split()]
-        peak = int(preheat("run", "--", *measure, env=env).stderr) << 10
-        assert (
-            peak < 128 * MIB
-            or "-fsanitize" in (preheat.program.parent / "CMakeCache.txt").read_text()
-        )
+        result = subprocess.run(measure, env=env, cwd=tmp_path, capture_output=True, check=True)
+        peak = int(result.stderr) << 10
+        assert peak < 128 * MIB
     for folder in tmp_path / "a", tmp_path / "b", nginx.files / "memory":
         shutil.rmtree(folder)
 
@@ -136,6 +137,22 @@ def test_s3_parts_are_not_left_behind_by_an_error_within_a_success(
     assert "InternalError" in preheat("put", "engine", "k", engine, env=minio.env | env).stderr
     last = server.heard[-1]
     assert (last.command, last.path.split("?")[1]) == ("DELETE", "uploadId=a%2Fb")
+
+
+def test_the_exit_waits_for_an_upload_that_moves(fake_server, engine, preheat):
+    def read_slowly(connection):
+        connection.sendall(b"HTTP/1.1 100 Continue\r\n\r\n")
+        with connection.makefile("rb") as request:
+            lines = [line.lower() for line in iter(request.readline, b"\r\n")]
+            [size] = [int(line.split()[1]) for line in lines if line.startswith(b"content-length")]
+            for at in range(0, size, MIB):
+                request.read(min(MIB, size - at))
+                time.sleep(0.08)
+        connection.sendall(b"HTTP/1.1 204 X\r\n\r\n")
+
+    env = {"PREHEAT_REMOTE": f"http://{fake_server(read_slowly)}?timeout=20s"}
+    put = preheat("put", "engine", "k", engine, env=env | {"PREHEAT_UPLOAD_WAIT": "2s"})
+    assert put.stderr == "" and list(preheat.cache.glob("uploads.*/*")) == []
 
 
 @pytest.mark.parametrize("type", ["inductor", "autotune"])

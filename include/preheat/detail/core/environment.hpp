@@ -12,7 +12,7 @@ namespace preheat::detail {
 PREHEAT_API std::optional<std::string> environment(const char* name);
 
 /// As `environment`, without the white space and the quotes that env files leave around a value.
-std::optional<std::string> setting(const char* name);
+PREHEAT_API std::optional<std::string> setting(const char* name);
 
 /// Every variable, by name.
 std::map<std::string, std::string> whole_environment();

@@ -57,6 +57,6 @@ inline std::string join_path(std::string_view folder, std::string_view name) {
 std::string working_folder();
 
 /// `TMPDIR`, or else /tmp.
-std::string temporary_folder();
+PREHEAT_API std::string temporary_folder();
 
 }  // namespace preheat::detail

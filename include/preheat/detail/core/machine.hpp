@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include <preheat/core/api.hpp>
 #include <preheat/detail/core/file.hpp>
 #include <preheat/detail/core/progress.hpp>
 
@@ -16,7 +17,7 @@ const std::string& machine_id();
 const std::string& boot_id();
 
 /// 16 random hex digits.
-std::string random_name();
+PREHEAT_API std::string random_name();
 
 enum class Sharing { shared, alone };
 

@@ -37,7 +37,7 @@ PREHEAT_API std::string quote_if_needed(std::string_view text);
 PREHEAT_API std::string_view trim(std::string_view text);
 
 /// The text with A to Z lowered, whatever the locale.
-std::string lower_case(std::string_view text);
+PREHEAT_API std::string lower_case(std::string_view text);
 
 /// The trimmed parts between separators, without the empty ones.
 PREHEAT_API std::vector<std::string> split_list(std::string_view text, char separator);

@@ -45,7 +45,7 @@ struct Account {
 enum class Search { its_own_folders, for_a_lost_hook, everywhere };
 
 struct SettleOptions {
-  /// Whether to warn of the compiles that no line has told of yet.
+  /// Whether to warn of the compiles that have not been reported yet.
   bool says = true;
   Search search = Search::for_a_lost_hook;
 };

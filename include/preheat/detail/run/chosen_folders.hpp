@@ -15,8 +15,8 @@ inline constexpr const char* run_variable = "PREHEAT_RUN";
 /// The folder that this process's variables give the tool, unless an outer run has set them.
 std::optional<std::string> folder_in_variables(const Tool& tool);
 
-/// Has the folder collected, and gives the one to work in. That is a folder inside it if another
-/// class of host has used it, and the tool's files do not say whom they are for.
+/// Marks the folder for updates, and gives the one to work in. That is a folder inside it if
+/// another class of host has used it, and the tool's files do not say whom they are for.
 ToolFolder take_on_folder(const Plan& plan, const Tool& tool, const std::string& path,
                           const HostClass& host_class);
 

@@ -13,12 +13,12 @@ namespace preheat::detail {
 
 struct FoundUnit {
   Unit unit{};
-  /// What the folder had of it when the bundle last had the same; no files if that was never.
+  /// The unit's files when the folder and the bundle last agreed on it; none if they never did.
   ServedUnit served{};
   bool is_vouched = false;
   bool is_for_any_cpu = false;
   std::chrono::nanoseconds compile_time{};
-  /// The surroundings of the run that made or used it.
+  /// The versions and settings of the run that made or used it.
   Variables facts{};
   bool is_new = false;
 };

@@ -29,7 +29,7 @@ struct Plan {
   std::vector<PublicKey> trusted{};
   /// Why the run compiles, if that is known from the start.
   std::string cause{};
-  /// Whether a line has said that the run is cold, so that no other need say so.
+  /// Whether the user has been told that the run is cold.
   bool cause_was_said = false;
   bool refreshes = false;
 

@@ -26,7 +26,7 @@ class Publisher {
   /// secret. Such a unit leaves the workspace, so that a later run compiles it afresh.
   FileTally publish(const Progress& progress = {});
 
-  /// Publishes if there are new units, and they are those of the call before.
+  /// Publishes if there are new units, and they have not changed since the last call.
   void publish_if_quiet(const Progress& progress);
 
   bool has_unpublished_units() const;

@@ -10,7 +10,7 @@
 
 namespace preheat::detail {
 
-/// The settings that runs use. A slip in any other variable costs nothing.
+/// The settings that runs use. A mistake in any other variable is ignored.
 Settings settings_for_run(Config config);
 
 struct RunOptions {
@@ -47,7 +47,7 @@ class Run {
   const Variables& environment() const noexcept { return environment_; }
   const Workspace& workspace() const { return *workspace_; }
 
-  /// Whether anything is left to do after the command, were it only to say that the hook was lost.
+  /// Whether this process must outlive the command, if only to report a lost hook.
   bool must_stay() const noexcept { return must_stay_; }
 
   /// After a refresh, removes the old versions of what was compiled from the folders set aside.

@@ -9,7 +9,7 @@
 
 namespace preheat::detail {
 
-/// A unit in a folder, as it was when the bundle last had the same.
+/// A unit in a folder, as it was when the folder and the bundle last agreed on it.
 struct ServedUnit {
   Checksum version{};
   std::vector<UnitFile> files{};
@@ -26,7 +26,7 @@ struct ServedUnit {
 /// By the units' names.
 using ServedUnits = std::map<std::string, ServedUnit>;
 
-/// The cache folder of one tool, kept level with one bundle. Any number of runs may share it.
+/// The cache folder of one tool, kept in sync with one bundle. Any number of runs may share it.
 ///
 /// Its notes lie inside it, so a folder that someone empties is filled again.
 struct ToolFolder {
