@@ -137,7 +137,10 @@ bool is_absent(const std::string& bundle) {
 
 void write_bundle_to(const std::string& bundle, const UrlOptions& options,
                      const BundleAtUrl::Write& write) {
-  if (is_url(bundle)) return BundleAtUrl(bundle, options).save(write);
+  if (is_url(bundle)) {
+    BundleAtUrl(bundle, options).save(write);
+    return;
+  }
   OutputFile output(bundle);
   write(output.file());
   output.commit();

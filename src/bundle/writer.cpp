@@ -43,7 +43,10 @@ void sign_bundle(const std::string& path, const PrivateKey& key, const Progress&
     output.finish(bundle->artifacts(), SaveOptions().level);
     return true;
   };
-  if (detail::is_url(path)) return detail::BundleAtUrl(path, url).update(Trust(), write_signed);
+  if (detail::is_url(path)) {
+    detail::BundleAtUrl(path, url).update(Trust(), write_signed);
+    return;
+  }
   const Bundle bundle(path, Trust());
   detail::write_bundle_to(path, url,
                           [&](const detail::File& file) { write_signed(&bundle, file); });

@@ -13,7 +13,7 @@ class HttpClient::Session {
   Session() {
     curl_.set_all(handle_, CURLMOPT_MAXCONNECTS, 32L);
     // Servers limit the rate of each connection, so ranges must not share one.
-    curl_.set_all(handle_, CURLMOPT_PIPELINING, long{CURLPIPE_NOTHING});
+    curl_.set_all(handle_, CURLMOPT_PIPELINING, CURLPIPE_NOTHING);
   }
   ~Session() { curl_.curl_multi_cleanup(handle_); }
   Session(const Session&) = delete;

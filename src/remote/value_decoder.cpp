@@ -104,7 +104,10 @@ void ValueDecoder::read_manifest(std::size_t size) {
 void ValueDecoder::check_signature(const Trust& trust) {
   std::optional<ValueSignature>& found = manifest_.signature;
   // A host that trusts anybody has no use for the digests.
-  if (!trust.demands_signature()) return found.reset();
+  if (!trust.demands_signature()) {
+    found.reset();
+    return;
+  }
   if (!found) throw Error(ErrorCode::untrusted, "it is not signed");
   if (!trust.allows(found->signer)) {
     throw Error(ErrorCode::untrusted, "it is signed by key {}, which is not in PREHEAT_TRUST",

@@ -114,8 +114,8 @@ void update_bundle(const std::string& path, const Trust& trust, const SaveOption
   constexpr int most_tries = 6;
   for (int tries = 1; tries <= most_tries; ++tries) {
     try {
-      if (is_url(path)) return update_at_url(path, trust, options, change);
-      if (try_update(path, trust, options, change)) return;
+      if (is_url(path)) update_at_url(path, trust, options, change);
+      if (is_url(path) || try_update(path, trust, options, change)) return;
     } catch (const Error& error) {
       // A server gets fewer tries, since each may take a whole timeout.
       if (tries == (is_url(path) ? most_tries / 2 : most_tries) || !may_pass(error)) throw;
