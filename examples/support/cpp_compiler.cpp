@@ -103,7 +103,7 @@ preheat::Bytes CppCompiler::compile(std::string_view source, preheat::Inputs& in
   const Workshop workshop;
   const std::string rules = workshop.file("kernel.d");
   const std::string report = workshop.build(source, flags_, {"-MD", "-MF", rules, "-v"});
-  inputs.add_depfile(rules, preheat::search_folders_in(report), {source});
+  inputs.add_depfile(rules, preheat::search_folders_in(report), {{"stdin", source}});
   return preheat::read_file(workshop.file("kernel.so"));
 }
 

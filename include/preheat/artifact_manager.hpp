@@ -100,7 +100,8 @@ class PREHEAT_API ArtifactManager {
   /// may still find it damaged or outdated.
   bool contains(ArtifactType type, const Key& key);
 
-  /// Removes the entry from the list and from the type's store. Returns whether either had it.
+  /// Removes the entry from the list and from the type's store, with the results for earlier
+  /// inputs. Returns whether either had it.
   bool remove(ArtifactType type, const Key& key);
 
   /// What a lookup can find on this machine, sorted by key. The remote tier is not asked.

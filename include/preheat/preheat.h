@@ -164,7 +164,9 @@ PREHEAT_API preheat_status preheat_claim_content(const preheat_claim* claim,
 // As the calls of `preheat::Inputs`. After a failure of one, a commit stores nothing.
 PREHEAT_API preheat_status preheat_claim_add_file(preheat_claim* claim, const char* path);
 PREHEAT_API preheat_status preheat_claim_add_lookup(preheat_claim* claim, const char* path);
-PREHEAT_API preheat_status preheat_claim_add_depfile(preheat_claim* claim, const char* path);
+PREHEAT_API preheat_status preheat_claim_add_depfile(preheat_claim* claim, const char* path,
+                                                     const char* const* folders,
+                                                     size_t folder_count);
 
 PREHEAT_API preheat_status preheat_claim_commit(preheat_claim* claim, const void* data,
                                                 size_t size);

@@ -41,8 +41,10 @@ preheat_status add_input(preheat_claim* claim, const char* path, Add add) {
 
 extern "C" {
 
-preheat_status preheat_claim_new(preheat_manager* manager, const char* type, const preheat_key* key,
-                                 const preheat_claim_options* options, preheat_claim** claim) {
+PREHEAT_API preheat_status preheat_claim_new(preheat_manager* manager, const char* type,
+                                             const preheat_key* key,
+                                             const preheat_claim_options* options,
+                                             preheat_claim** claim) {
   return guarded([&] {
     preheat_claim*& result = cleared(claim);
     const ClaimOptions given = options ? claim_options_of(*options) : ClaimOptions();
@@ -50,45 +52,54 @@ preheat_status preheat_claim_new(preheat_manager* manager, const char* type, con
   });
 }
 
-void preheat_claim_free(preheat_claim* claim) { delete claim; }
+PREHEAT_API void preheat_claim_free(preheat_claim* claim) { delete claim; }
 
-preheat_claim_status preheat_claim_status_of(const preheat_claim* claim) {
+PREHEAT_API preheat_claim_status preheat_claim_status_of(const preheat_claim* claim) {
   return static_cast<preheat_claim_status>(claim->claim.status());
 }
 
-preheat_tier preheat_claim_tier(const preheat_claim* claim) {
+PREHEAT_API preheat_tier preheat_claim_tier(const preheat_claim* claim) {
   const std::optional<Tier> tier = claim->claim.tier();
   return tier ? static_cast<preheat_tier>(*tier) : PREHEAT_TIER_NONE;
 }
 
-int64_t preheat_claim_waited_ns(const preheat_claim* claim) {
+PREHEAT_API int64_t preheat_claim_waited_ns(const preheat_claim* claim) {
   return claim->claim.waited().count();
 }
 
-const char* preheat_claim_failure(const preheat_claim* claim) {
+PREHEAT_API const char* preheat_claim_failure(const preheat_claim* claim) {
   return claim->claim.failure().c_str();
 }
 
-preheat_status preheat_claim_content(const preheat_claim* claim, preheat_bytes** content) {
+PREHEAT_API preheat_status preheat_claim_content(const preheat_claim* claim,
+                                                 preheat_bytes** content) {
   return guarded([&] {
     preheat_bytes*& result = cleared(content);
     if (required(claim, "claim")->content) result = new preheat_bytes{*claim->content};
   });
 }
 
-preheat_status preheat_claim_add_file(preheat_claim* claim, const char* path) {
+PREHEAT_API preheat_status preheat_claim_add_file(preheat_claim* claim, const char* path) {
   return add_input(claim, path, [](Inputs& inputs, auto file) { inputs.add_file(file); });
 }
 
-preheat_status preheat_claim_add_lookup(preheat_claim* claim, const char* path) {
+PREHEAT_API preheat_status preheat_claim_add_lookup(preheat_claim* claim, const char* path) {
   return add_input(claim, path, [](Inputs& inputs, auto file) { inputs.add_lookup(file); });
 }
 
-preheat_status preheat_claim_add_depfile(preheat_claim* claim, const char* path) {
-  return add_input(claim, path, [](Inputs& inputs, auto file) { inputs.add_depfile(file); });
+PREHEAT_API preheat_status preheat_claim_add_depfile(preheat_claim* claim, const char* path,
+                                                     const char* const* folders,
+                                                     size_t folder_count) {
+  return add_input(claim, path, [&](Inputs& inputs, auto file) {
+    std::vector<std::string> searched(folder_count);
+    for (std::size_t i = 0; i < folder_count; ++i)
+      searched[i] = required(required(folders, "folders")[i], "folders");
+    inputs.add_depfile(file, searched);
+  });
 }
 
-preheat_status preheat_claim_commit(preheat_claim* claim, const void* data, size_t size) {
+PREHEAT_API preheat_status preheat_claim_commit(preheat_claim* claim, const void* data,
+                                                size_t size) {
   return guarded([&] {
     if (required(claim, "claim")->has_lost_an_input) {
       claim->claim.inputs().mark_incomplete("one of its inputs could not be added");
@@ -97,7 +108,7 @@ preheat_status preheat_claim_commit(preheat_claim* claim, const void* data, size
   });
 }
 
-preheat_status preheat_claim_fail(preheat_claim* claim, const char* message) {
+PREHEAT_API preheat_status preheat_claim_fail(preheat_claim* claim, const char* message) {
   return guarded([&] { required(claim, "claim")->claim.fail(required(message, "message")); });
 }
 

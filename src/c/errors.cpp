@@ -38,9 +38,9 @@ preheat_status note_exception() noexcept {
 
 extern "C" {
 
-const char* preheat_last_error() { return last_error.data(); }
+PREHEAT_API const char* preheat_last_error() { return last_error.data(); }
 
-void preheat_warn(const char* message) {
+PREHEAT_API void preheat_warn(const char* message) {
   guarded([&] { detail::warn("{}", required(message, "message")); });
 }
 

@@ -35,59 +35,65 @@ void add_shown_value(preheat_key_builder* builder, const char* name, T value) no
 
 extern "C" {
 
-preheat_key_builder* preheat_key_builder_new(const char* subject) {
+PREHEAT_API preheat_key_builder* preheat_key_builder_new(const char* subject) {
   auto* builder = new (std::nothrow) preheat_key_builder;
   change_builder(builder, subject, [](KeyBuilder& key, auto text) { key = KeyBuilder(text); });
   return builder;
 }
 
-void preheat_key_builder_free(preheat_key_builder* builder) { delete builder; }
+PREHEAT_API void preheat_key_builder_free(preheat_key_builder* builder) { delete builder; }
 
-void preheat_key_add_bytes(preheat_key_builder* builder, const char* name, const void* data,
-                           size_t size) {
+PREHEAT_API void preheat_key_add_bytes(preheat_key_builder* builder, const char* name,
+                                       const void* data, size_t size) {
   change_builder(builder, name,
                  [&](KeyBuilder& key, auto field) { key.add(field, view_of(data, size)); });
 }
 
-void preheat_key_add_file(preheat_key_builder* builder, const char* name, const char* path) {
+PREHEAT_API void preheat_key_add_file(preheat_key_builder* builder, const char* name,
+                                      const char* path) {
   change_builder(builder, name,
                  [&](KeyBuilder& key, auto field) { key.add_file(field, required(path, "path")); });
 }
 
-void preheat_key_add_shown(preheat_key_builder* builder, const char* name, const char* text) {
+PREHEAT_API void preheat_key_add_shown(preheat_key_builder* builder, const char* name,
+                                       const char* text) {
   change_builder(builder, name, [&](KeyBuilder& key, auto field) {
     key.add_shown(field, std::string_view(required(text, "text")));
   });
 }
 
-void preheat_key_add_int(preheat_key_builder* builder, const char* name, int64_t value) {
+PREHEAT_API void preheat_key_add_int(preheat_key_builder* builder, const char* name,
+                                     int64_t value) {
   add_shown_value(builder, name, value);
 }
 
-void preheat_key_add_double(preheat_key_builder* builder, const char* name, double value) {
+PREHEAT_API void preheat_key_add_double(preheat_key_builder* builder, const char* name,
+                                        double value) {
   add_shown_value(builder, name, value);
 }
 
-void preheat_key_add_bool(preheat_key_builder* builder, const char* name, int value) {
+PREHEAT_API void preheat_key_add_bool(preheat_key_builder* builder, const char* name, int value) {
   add_shown_value(builder, name, value != 0);
 }
 
-void preheat_key_add_host(preheat_key_builder* builder, const char* name) {
+PREHEAT_API void preheat_key_add_host(preheat_key_builder* builder, const char* name) {
   change_builder(builder, name,
                  [](KeyBuilder& key, auto field) { key.add(field, Host::current()); });
 }
 
-void preheat_key_add_device(preheat_key_builder* builder, const char* name) {
+PREHEAT_API void preheat_key_add_device(preheat_key_builder* builder, const char* name) {
   change_builder(builder, name,
                  [](KeyBuilder& key, auto field) { key.add_shown(field, Device::current()); });
 }
 
-void preheat_key_add_library(preheat_key_builder* builder, const char* name, const void* address) {
+PREHEAT_API void preheat_key_add_library(preheat_key_builder* builder, const char* name,
+                                         const void* address) {
   change_builder(builder, name,
                  [&](KeyBuilder& key, auto field) { key.add(field, digest_of_library(address)); });
 }
 
-preheat_status preheat_key_build(const preheat_key_builder* builder, preheat_key** key) {
+PREHEAT_API preheat_status preheat_key_build(const preheat_key_builder* builder,
+                                             preheat_key** key) {
   return guarded([&] {
     preheat_key*& result = cleared(key);
     if (required(builder, "builder")->failure) std::rethrow_exception(builder->failure);
@@ -95,19 +101,19 @@ preheat_status preheat_key_build(const preheat_key_builder* builder, preheat_key
   });
 }
 
-preheat_status preheat_key_from_text(const char* text, size_t size, preheat_key** key) {
+PREHEAT_API preheat_status preheat_key_from_text(const char* text, size_t size, preheat_key** key) {
   return guarded([&] {
     preheat_key*& result = cleared(key);
     result = new preheat_key{view_of(text, size)};
   });
 }
 
-const char* preheat_key_text(const preheat_key* key, size_t* size) {
+PREHEAT_API const char* preheat_key_text(const preheat_key* key, size_t* size) {
   set_if_wanted(size, key->key.text().size());
   return key->key.text().c_str();
 }
 
-void preheat_key_free(preheat_key* key) { delete key; }
+PREHEAT_API void preheat_key_free(preheat_key* key) { delete key; }
 
 }  // extern "C"
 }  // namespace preheat::c_api

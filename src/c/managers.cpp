@@ -22,11 +22,14 @@ preheat_status use_bundle(preheat_manager* manager, const char* path, uint64_t* 
 
 extern "C" {
 
-const char* preheat_bytes_data(const preheat_bytes* bytes) { return bytes->bytes.data(); }
-size_t preheat_bytes_size(const preheat_bytes* bytes) { return bytes->bytes.size(); }
-void preheat_bytes_free(preheat_bytes* bytes) { delete bytes; }
+PREHEAT_API const char* preheat_bytes_data(const preheat_bytes* bytes) {
+  return bytes->bytes.data();
+}
+PREHEAT_API size_t preheat_bytes_size(const preheat_bytes* bytes) { return bytes->bytes.size(); }
+PREHEAT_API void preheat_bytes_free(preheat_bytes* bytes) { delete bytes; }
 
-preheat_status preheat_manager_new(const preheat_config* config, preheat_manager** manager) {
+PREHEAT_API preheat_status preheat_manager_new(const preheat_config* config,
+                                               preheat_manager** manager) {
   return guarded([&] {
     preheat_manager*& result = cleared(manager);
     Config given;
@@ -37,12 +40,12 @@ preheat_status preheat_manager_new(const preheat_config* config, preheat_manager
   });
 }
 
-void preheat_manager_free(preheat_manager* manager) {
+PREHEAT_API void preheat_manager_free(preheat_manager* manager) {
   if (manager != nullptr) delete &manager_of(manager);
 }
 
-preheat_status preheat_get(preheat_manager* manager, const char* type, const preheat_key* key,
-                           preheat_bytes** content) {
+PREHEAT_API preheat_status preheat_get(preheat_manager* manager, const char* type,
+                                       const preheat_key* key, preheat_bytes** content) {
   return guarded([&] {
     preheat_bytes*& result = cleared(content);
     if (auto hit = manager_of(manager).get(type_of(type), key_of(key))) {
@@ -51,38 +54,43 @@ preheat_status preheat_get(preheat_manager* manager, const char* type, const pre
   });
 }
 
-preheat_status preheat_put(preheat_manager* manager, const char* type, const preheat_key* key,
-                           const void* data, size_t size, int* is_stored) {
+PREHEAT_API preheat_status preheat_put(preheat_manager* manager, const char* type,
+                                       const preheat_key* key, const void* data, size_t size,
+                                       int* is_stored) {
   return guarded([&] {
     const Bytes content = Bytes::copy_of(view_of(data, size));
     set_if_wanted(is_stored, manager_of(manager).put(type_of(type), key_of(key), content));
   });
 }
 
-preheat_status preheat_explain(preheat_manager* manager, const char* type, const preheat_key* key,
-                               preheat_bytes** text) {
+PREHEAT_API preheat_status preheat_explain(preheat_manager* manager, const char* type,
+                                           const preheat_key* key, preheat_bytes** text) {
   return guarded([&] {
     preheat_bytes*& result = cleared(text);
     result = new preheat_bytes{manager_of(manager).explain(type_of(type), key_of(key)).to_string()};
   });
 }
 
-preheat_status preheat_save(preheat_manager* manager, const char* path, uint64_t* artifacts) {
+PREHEAT_API preheat_status preheat_save(preheat_manager* manager, const char* path,
+                                        uint64_t* artifacts) {
   return use_bundle(manager, path, artifacts,
                     [](auto& each, auto file) { return each.save(file); });
 }
 
-preheat_status preheat_load(preheat_manager* manager, const char* path, uint64_t* artifacts) {
+PREHEAT_API preheat_status preheat_load(preheat_manager* manager, const char* path,
+                                        uint64_t* artifacts) {
   return use_bundle(manager, path, artifacts,
                     [](auto& each, auto file) { return each.load(file); });
 }
 
-preheat_status preheat_mount(preheat_manager* manager, const char* path, uint64_t* artifacts) {
+PREHEAT_API preheat_status preheat_mount(preheat_manager* manager, const char* path,
+                                         uint64_t* artifacts) {
   return use_bundle(manager, path, artifacts,
                     [](auto& each, auto file) { return each.mount(file); });
 }
 
-preheat_status preheat_stats_of(preheat_manager* manager, const char* type, preheat_stats* stats) {
+PREHEAT_API preheat_status preheat_stats_of(preheat_manager* manager, const char* type,
+                                            preheat_stats* stats) {
   return guarded([&] {
     const Stats found = manager_of(manager).stats(type_of(type));
     const auto& [entries, size, limit] = found.usage;
@@ -93,8 +101,9 @@ preheat_status preheat_stats_of(preheat_manager* manager, const char* type, preh
   });
 }
 
-preheat_status preheat_prefetch(preheat_manager* manager, const char* type,
-                                const preheat_key* const* keys, size_t count, size_t* lacking) {
+PREHEAT_API preheat_status preheat_prefetch(preheat_manager* manager, const char* type,
+                                            const preheat_key* const* keys, size_t count,
+                                            size_t* lacking) {
   return guarded([&] {
     std::vector<Key> wanted;
     wanted.reserve(count);
@@ -103,7 +112,7 @@ preheat_status preheat_prefetch(preheat_manager* manager, const char* type,
   });
 }
 
-preheat_status preheat_flush_uploads(preheat_manager* manager, int* are_done) {
+PREHEAT_API preheat_status preheat_flush_uploads(preheat_manager* manager, int* are_done) {
   return guarded([&] { set_if_wanted(are_done, manager_of(manager).flush_uploads()); });
 }
 

@@ -3,7 +3,12 @@
 #include <algorithm>
 #include <filesystem>
 
+#include <fmt/ranges.h>
+
+#include <preheat/detail/core/folder.hpp>
 #include <preheat/detail/core/process.hpp>
+
+#include "files.hpp"
 
 namespace preheat::cli {
 namespace {
@@ -25,6 +30,15 @@ CommandInputs::CommandInputs(const std::vector<std::string>& words, Options opti
     if (std::error_code absent; std::filesystem::is_regular_file(file, absent)) continue;
     throw Error(ErrorCode::not_found, "--input {} is not a file", detail::quote(file));
   }
+  if (compiler_ && compiler_->reads_stdin()) {
+    stdin_.emplace(detail::temporary_folder(), 0600).file().write(read_input("-").view());
+  }
+}
+
+std::optional<detail::File> CommandInputs::copy_of_stdin() const {
+  if (!stdin_) return std::nullopt;
+  return detail::File::open(fmt::format("/proc/self/fd/{}", stdin_->file().descriptor()),
+                            detail::File::Access::read);
 }
 
 Key CommandInputs::key(const std::string& text) const {
@@ -32,6 +46,7 @@ Key CommandInputs::key(const std::string& text) const {
   fields.add("command", words_).add_shown("program", program_);
   if (!options_.files.empty()) fields.add("--input", options_.files);
   if (options_.depfile) fields.add("--depfile", *options_.depfile);
+  if (stdin_) fields.add("stdin", stdin_->file().contents().view());
   if (compiler_) compiler_->add_surroundings(fields);
   return {text, fields.build().fields()};
 }
@@ -43,11 +58,18 @@ void CommandInputs::add_before(Inputs& inputs) const {
     if (std::error_code absent; std::filesystem::is_regular_file(path, absent))
       inputs.add_file(path);
   }
-  if (compiler_) compiler_->add_inputs(inputs);
+  if (!compiler_) return;
+  compiler_->add_inputs(inputs, stdin_
+                                    ? *copy_of_stdin()
+                                    : detail::File::open("/dev/null", detail::File::Access::read));
 }
 
 void CommandInputs::add_after(Inputs& inputs) const {
-  if (options_.depfile) inputs.add_depfile(*options_.depfile);
+  if (options_.depfile) {
+    // The search folders may stand in a script that is one of the words.
+    const Words words = words_in(fmt::format("{}", fmt::join(words_, " ")));
+    inputs.add_depfile(*options_.depfile, values_after(words, "-I"));
+  }
   // What has appeared meanwhile is the command's output. The rest may name a file next time.
   for (const std::string& path : possible_paths()) {
     std::error_code trouble;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <preheat/artifact_manager.hpp>
+#include <preheat/detail/core/staged_file.hpp>
 
 #include "compiler_command.hpp"
 
@@ -24,6 +25,9 @@ class CommandInputs {
   /// The user's key, with fields for what is known before the command runs.
   Key key(const std::string& text) const;
 
+  /// A copy of stdin, from its start, if a compiler takes its source from there.
+  std::optional<detail::File> copy_of_stdin() const;
+
   // Call these around the command.
   void add_before(Inputs& inputs) const;
   void add_after(Inputs& inputs) const;
@@ -36,6 +40,7 @@ class CommandInputs {
   Options options_;
   std::string program_;
   std::optional<CompilerCommand> compiler_;
+  std::optional<detail::StagedFile> stdin_;
 };
 
 }  // namespace preheat::cli

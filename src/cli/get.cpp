@@ -62,13 +62,18 @@ class Compile {
   Compile(const std::vector<std::string>& words, const std::string& output)
       : words_(words), output_(output) {}
 
-  Entry run(const Key& key) {
+  /// `inputs` is null if nothing will be stored.
+  Entry run(const Key& key, const CommandInputs& known, Inputs* inputs) {
     using detail::CompileTurn;
     const std::string file = is_stdout(output_) ? "" : output_;
     AwaitedOutput awaited(file);
+    if (inputs) known.add_before(*inputs);
+    const auto input = known.copy_of_stdin();
     auto result = detail::run_process(
         words_, {.environment = {{CompileTurn::variable, CompileTurn::turns_for_children()}},
-                 .capture_stdout = true});
+                 .capture_stdout = true,
+                 .input = input ? &*input : nullptr});
+    if (inputs && result.status == 0) known.add_after(*inputs);
     if (result.status == 0 && !awaited.is_there()) {
       if (file.empty() || !result.output.empty())
         return made_.emplace(Entry{key, std::move(result.output)});
@@ -112,10 +117,7 @@ int get_or_run(Config config, ArtifactType type, const std::string& key_text,
     cached = claim.hit_entry();
     if (!cached) {
       const bool will_store = writes(manager->settings().mode);
-      if (will_store) known.add_before(claim.inputs());
-      Entry made = compile.run(key);
-      if (will_store) known.add_after(claim.inputs());
-      cached = claim.commit_entry(std::move(made));
+      cached = claim.commit_entry(compile.run(key, known, will_store ? &claim.inputs() : nullptr));
     }
   } catch (const CommandFailed& failed) {
     say(fmt::format("{} ended with status {}, so nothing is stored", detail::quote(words.front()),

@@ -118,8 +118,8 @@ void NvrtcListing::add_to(Inputs& inputs, bool has_failed) const try {
   const std::vector<std::string> options = all_options_of(program_);
   std::vector<std::string> folders = values_of_option(options, {"-I", "--include-path"});
   folders.insert(folders.begin(), parent_of(program_.name));
-  std::vector<std::string_view> texts = {program_.source};
-  for (const auto& [name, text] : program_.headers) texts.emplace_back(text);
+  Inputs::Texts texts = {{program_.name, program_.source}};
+  for (const auto& [name, text] : program_.headers) texts.emplace(name, text);
   inputs.add_headers({headers.begin(), headers.end()}, folders, texts);
   for (const std::string& name : values_of_option(options, {"-include", "--pre-include"})) {
     inputs.add_lookup(name);

@@ -78,7 +78,8 @@ CacheInfo convert_to_torch(const Bundle& bundle, const std::filesystem::path& bl
   for (const BundledArtifact& row : bundle.artifacts()) {
     const std::string key(row.key_text());
     const TorchArtifact named = as_graph({row.type, key});
-    const bool loads = torch_can_load(named.type, named.key);
+    // The blob has no place for an entry's inputs, without which it would always hit.
+    const bool loads = torch_can_load(named.type, named.key) && row.key().inputs().empty();
     loads ? rows.push_back(&row) : list_in(info.missing, row);
   }
   if (!info.missing.empty()) {

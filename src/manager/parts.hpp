@@ -37,6 +37,8 @@ class ManagerParts {
   std::optional<Entry> get(ArtifactType type, Lookup lookup);
 
   std::vector<EntryInfo> list_subject(ArtifactType type, std::string_view subject);
+  /// The keys under which this machine keeps the results of `key` for earlier inputs.
+  std::vector<Key> variants_of(ArtifactType type, const Key& key);
   Explanation explain(ArtifactType type, const Key& key);
   /// Logs the explanation, if the settings ask for that.
   void explain_miss(ArtifactType type, const Key& key);

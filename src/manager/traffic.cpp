@@ -91,6 +91,22 @@ std::vector<EntryInfo> detail::ManagerParts::list_subject(ArtifactType type,
   return sorted_union(list.contents_of(type, subject), tiers.list(type, subject));
 }
 
+std::vector<Key> detail::ManagerParts::variants_of(ArtifactType type, const Key& key) try {
+  std::vector<Key> variants;
+  const auto latest = tiers.local(type) ? tiers.local(type)->peek(type, key) : std::nullopt;
+  if (!latest || latest->key.inputs().empty()) return variants;
+  for (const EntryInfo& other : list_subject(type, key.subject())) {
+    if (other.key.inputs().empty()) continue;
+    const InputList own = own_input_list(other.key);
+    if (own.variant_key({key.text(), other.key.fields()}, own.states) == other.key)
+      variants.push_back(other.key);
+  }
+  return variants;
+} catch (const std::exception& error) {
+  log(LogLevel::debug, "{}", error.what());
+  return {};
+}
+
 Explanation detail::ManagerParts::explain(ArtifactType type, const Key& key) {
   Explanation explanation = Explanation::among(list_subject(type, key.subject()), key);
   if (explanation.nearest == key) {
@@ -146,6 +162,7 @@ bool ArtifactManager::contains(ArtifactType type, const Key& key) {
 
 bool ArtifactManager::remove(ArtifactType type, const Key& key) {
   const bool was_recorded = parts_->list.content_of(type, key) != nullptr;
+  for (const Key& variant : parts_->variants_of(type, key)) remove(type, variant);
   parts_->list.remove(type, key);
   return parts_->tiers.remove(type, key) || was_recorded;
 }

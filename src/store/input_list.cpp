@@ -42,7 +42,7 @@ bool lies_under(std::string_view path, std::string_view folder) {
 }
 
 /// Each absolute path under the origin may mean that very file, or its twin in this checkout.
-/// Nothing tells which, so where both exist they must agree.
+/// Nothing tells which, so where both folders exist they must agree.
 void follow_checkout(const InputList& list, std::vector<FileState>& now, FileDigests& digests) {
   std::vector<FileState> twins = now;
   bool is_checkout = false;
@@ -53,8 +53,9 @@ void follow_checkout(const InputList& list, std::vector<FileState>& now, FileDig
     is_checkout |= twins[i].has_value();
   }
   if (!is_checkout) return;
+  const bool has_origin = status_of(list.origin, Links::follow).has_value();
   for (std::size_t i = 0; i < now.size(); ++i) {
-    if (!now[i] || now[i] == twins[i]) continue;
+    if (!has_origin || now[i] == twins[i]) continue;
     throw Error(ErrorCode::io, "{} differs from its twin under this folder",
                 quote_if_needed(list.paths[i].view()));
   }

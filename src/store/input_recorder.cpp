@@ -1,5 +1,4 @@
-#include <algorithm>
-#include <array>
+#include <filesystem>
 
 #include <preheat/detail/core/wait.hpp>
 #include <preheat/detail/store/input_recorder.hpp>
@@ -15,14 +14,24 @@ Time start_of_compile(bool waits_for_tick) {
   return file_clock();
 }
 
-/// The digest alone would miss a change between the compile's read and ours. Asking without
-/// following a link also catches a link that was pointed elsewhere.
-bool has_changed_since(const std::string& path, Time start) {
-  return std::ranges::any_of(std::array{Links::follow, Links::refuse}, [&](Links links) {
-    const auto status = status_of(path, links);
+bool is_as_late_as(const FileStatus& status, Time start) {
+  return status.changed + (status.has_rounded_time() ? 2s : 0s) >= start;
+}
+
+/// Whether the file has changed, or a link on the way to it. The digest alone would miss a change
+/// between the compile's read and ours.
+bool has_changed_since(const std::filesystem::path& path, Time start, int links_left = 40) {
+  std::filesystem::path walked;
+  for (const auto& part : path) {
+    const auto status = status_of(walked /= part, Links::refuse);
     if (!status) return true;
-    return status->changed + (status->has_rounded_time() ? 2s : 0s) >= start;
-  });
+    if (status->kind != FileStatus::Kind::folder && is_as_late_as(*status, start)) return true;
+    if (status->kind != FileStatus::Kind::link) continue;
+    std::error_code gone;
+    const auto target = walked.parent_path() / read_symlink(walked, gone);
+    if (gone || links_left == 0 || has_changed_since(target, start, links_left - 1)) return true;
+  }
+  return false;
 }
 
 }  // namespace

@@ -70,23 +70,23 @@ void Inputs::add_file(const std::filesystem::path& path) {
 void Inputs::add_lookup(const std::filesystem::path& path) { recorder_.add(path); }
 
 void Inputs::add_headers(const std::vector<std::string>& files,
-                         const std::vector<std::string>& folders,
-                         const std::vector<std::string_view>& texts) try {
+                         const std::vector<std::string>& folders, const Texts& texts) try {
   const SearchPath search(folders);
-  // What each source asks for, with the prefix of its own folder.
-  std::vector<std::pair<std::string, detail::IncludedNames>> sources;
-  sources.reserve(texts.size() + files.size());
-  for (const std::string_view text : texts)
-    sources.emplace_back("", detail::IncludedNames::in(text));
+  std::multimap<std::string, detail::IncludedNames> sources;
+  for (const auto& [name, text] : texts) sources.emplace(name, detail::IncludedNames::in(text));
   for (const std::string& file : std::set(files.begin(), files.end())) {
     add_file(file);
-    sources.emplace_back(as_prefix(detail::parent_of(file)),
-                         detail::IncludedNames::in(text_of_input(file).view()));
+    sources.emplace(file, detail::IncludedNames::in(text_of_input(file).view()));
   }
   std::set<std::string> mentions;
-  for (const auto& [beside, names] : sources) {
+  bool has_computed_probe = false;
+  for (const auto& [source, names] : sources) {
     mentions.insert(names.quoted.begin(), names.quoted.end());
     mentions.insert(names.angled.begin(), names.angled.end());
+    has_computed_probe |= names.has_computed_probe;
+    if (!names.untracked.empty()) {
+      mark_incomplete(fmt::format("{} uses {}", detail::quote_if_needed(source), names.untracked));
+    }
   }
 
   std::set<std::string> searched_for;
@@ -99,18 +99,24 @@ void Inputs::add_headers(const std::vector<std::string>& files,
   const auto look_in = [&](const std::string& prefix, const std::set<std::string>& names) {
     for (const std::string& name : names) recorder_.add(name[0] == '/' ? name : prefix + name);
   };
-  for (const auto& [beside, names] : sources) {
+  const auto look_everywhere = [&](const std::string& first, const std::set<std::string>& names) {
+    look_in(first, names);
+    for (const std::string& prefix : search.prefixes()) look_in(prefix, names);
+  };
+  for (const auto& [source, names] : sources) {
+    const std::string beside = as_prefix(detail::parent_of(source));
     look_in(beside, names.quoted);
-    if (names.has_computed) look_in(beside, searched_for);
-    look_in(beside, names.probed);
-    for (const std::string& prefix : search.prefixes()) look_in(prefix, names.probed);
+    if (names.has_computed_include) look_in(beside, searched_for);
+    look_everywhere(beside, names.probed);
+    if (has_computed_probe) look_everywhere(beside, names.literals);
+    look_everywhere("", names.embedded);
   }
 } catch (const Error& error) {
   mark_incomplete(error.what());
 }
 
 void Inputs::add_depfile(const std::filesystem::path& path, const std::vector<std::string>& folders,
-                         const std::vector<std::string_view>& texts) try {
+                         const Texts& texts) try {
   const Bytes rules = text_of_input(path);
   if (rules.view().find(':') == std::string_view::npos) {
     throw Error(ErrorCode::wrong_format, "{} holds no Makefile rule", path.string());

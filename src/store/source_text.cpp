@@ -22,6 +22,60 @@ std::string header_name_at(std::string_view text) {
   return end == std::string_view::npos ? "" : std::string(rest.substr(0, end));
 }
 
+void add_name(std::set<std::string>& names, std::string name) {
+  if (!name.empty()) names.insert(std::move(name));
+}
+
+/// Reads the rest of an `#if`, `#elif` or `#define`.
+void scan_expression(std::string_view text, IncludedNames& names) {
+  const std::string lowered = lower_case(text);
+  for (auto at = lowered.find("has_include"); at != std::string::npos;
+       at = lowered.find("has_include", at + 1)) {
+    const std::string_view rest =
+        without_leading(without_leading(text.substr(at), "_acdehilnstuxACDEHILNSTUX"), line_spaces);
+    if (!rest.starts_with('(')) continue;
+    std::string name = header_name_at(without_leading(rest.substr(1), line_spaces));
+    names.has_computed_probe |= name.empty();
+    add_name(names.probed, std::move(name));
+  }
+  for (std::size_t at = 1; at < text.size(); ++at) {
+    if (text[at - 1] != '(' && text[at - 1] != ' ' && text[at - 1] != '\t') continue;
+    std::string name = header_name_at(text.substr(at));
+    // An absolute path there is more likely that of a device or a program.
+    if (name.find_first_of(" \\") == std::string::npos && !name.starts_with('/'))
+      add_name(names.literals, std::move(name));
+  }
+}
+
+void scan_directive(std::string_view text, IncludedNames& names) {
+  const std::string_view after_word = without_leading(text, "abcdefghijklmnopqrstuvwxyz_");
+  const std::string_view word = text.substr(0, text.size() - after_word.size());
+  const std::string_view rest = without_leading(after_word, line_spaces);
+  if (word == "include" || word == "include_next" || word == "import" || word == "embed") {
+    add_name(rest.starts_with('"') ? names.quoted : names.angled, header_name_at(rest));
+    names.has_computed_include |= !rest.starts_with('"') && !rest.starts_with('<');
+  } else if (word == "if" || word == "elif" || word == "define") {
+    scan_expression(rest, names);
+  }
+}
+
+/// Finds what the preprocessor does not report: the assembler's own files, and the time.
+void scan_code(std::string_view line, IncludedNames& names) {
+  for (const std::string_view directive : {".incbin", ".include "}) {
+    for (auto at = line.find(directive); at != std::string_view::npos;
+         at = line.find(directive, at + 1)) {
+      std::string name =
+          header_name_at(without_leading(line.substr(at + directive.size()), line_spaces));
+      if (name.ends_with('\\')) name.pop_back();
+      if (name.empty() && directive == ".incbin") names.untracked = "an .incbin with no plain name";
+      add_name(names.embedded, std::move(name));
+    }
+  }
+  for (const char* macro : {"__TIME__", "__DATE__", "__TIMESTAMP__"}) {
+    if (line.find(macro) != std::string_view::npos) names.untracked = macro;
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> prerequisites_in(std::string_view rules) {
@@ -63,26 +117,23 @@ std::vector<std::string> prerequisites_in(std::string_view rules) {
 }
 
 IncludedNames IncludedNames::in(std::string_view source) {
-  constexpr std::string_view word = "include";
   IncludedNames names;
-  const std::string lowered = lower_case(source);
-  for (auto at = lowered.find(word); at != std::string::npos; at = lowered.find(word, at + 1)) {
-    const std::string_view before = std::string_view(lowered).substr(0, at);
-    std::string_view after = source.substr(at + word.size());
-    if (after.starts_with("_next")) after.remove_prefix(5);
-    after = without_leading(after, line_spaces);
+  while (!source.empty()) {
+    std::size_t end = 0;
+    const auto is_continued = [&] { return trim(source.substr(0, end)).ends_with('\\'); };
+    do {
+      end = std::min(source.find('\n', end), source.size() - 1) + 1;
+    } while (end < source.size() && is_continued());
+    const std::string_view line = without_leading(source.substr(0, end), line_spaces);
+    source.remove_prefix(end);
 
-    if (before.ends_with("has_") && after.starts_with('(')) {
-      names.probed.insert(header_name_at(without_leading(after.substr(1), line_spaces)));
-    } else if (before.substr(0, before.find_last_not_of(line_spaces) + 1).ends_with('#')) {
-      if (after.starts_with('"')) names.quoted.insert(header_name_at(after));
-      if (after.starts_with('<')) names.angled.insert(header_name_at(after));
-      names.has_computed |= !after.starts_with('"') && !after.starts_with('<');
+    if (const auto mark = line.find('#'); mark != std::string_view::npos) {
+      scan_directive(without_leading(line.substr(mark + 1), line_spaces), names);
     }
+    const bool is_comment = line.starts_with("//") || line.starts_with("* ") ||
+                            (line.starts_with("/*") && line.find("*/") == std::string_view::npos);
+    if (!is_comment) scan_code(line, names);
   }
-  names.quoted.erase("");
-  names.angled.erase("");
-  names.probed.erase("");
   return names;
 }
 

@@ -72,6 +72,15 @@ TEST_F(Nvrtc, EachInputInTurnIsAMiss) {
   EXPECT_THAT(warnings.lines(), IsEmpty());
 }
 
+TEST_F(Nvrtc, AHeaderThatAppearsBesideOneInMemoryIsAMiss) {
+  program = {.source = "#include \"sub/m.cuh\"\n__global__ void k(int* out) { *out = near; }",
+             .options = {"-arch=sm_90", "-Ifirst"},
+             .headers = {{"sub/m.cuh", "#include \"near.cuh\""}}};
+  expect_new_code();
+  write_source("sub/near.cuh", "constexpr int near = 2;");
+  expect_new_code();
+}
+
 TEST_F(Nvrtc, GivesACubinOrPtxWithTheLogAndTheLoweredNames) {
   const NvrtcResult cubin = compile_nvrtc(program, manager);
   EXPECT_EQ(cubin.code, detail::NvrtcCompilation(program, "").result().code);

@@ -106,6 +106,47 @@ def test_a_compilers_variables_folder_and_libraries_count(preheat, tmp_path):
     assert "CPATH" in status_with(2, tmp_path / "b", env={"CPATH": "/opt"})
 
 
+@pytest.mark.parametrize(
+    "source, words, changed",
+    [
+        ('#include "h.h"', "-xc -c - --output=out", "h.h"),
+        ('#include "h.h"', "-shared -Xlinker -Map=out.map k.c -o out", "h.h"),
+        ("", "-shared k.c -Wl,-Map,out.map,h.h -o out", "h.h"),
+        ("", "-shared k.c -Wl,-Llib -lh -o out", "lib/libh.so"),
+        ('#define HAS(x) __has_include(x)\n#if HAS("new.h")\n#endif', "-c k.c -o out", "new.h"),
+        ('asm(".incbin \\"h.h\\"");', "-c k.c -o out", "h.h"),
+    ],
+)
+def test_inputs_off_the_usual_path_are_checked(preheat, tmp_path, source, words, changed):
+    for name in "h.h", "lib/libh.so":
+        write(tmp_path / name, "/* 1 */")
+    write(tmp_path / "k.c", source)
+    command = "-o", "out", "--", "gcc", *words.split()
+    miss_of(preheat, *command, input=source)
+    write(tmp_path / changed, "/* 2 */")
+    assert changed in miss_of(preheat, *command, input=source)
+    assert miss_of(preheat, *command, input=source) is None
+
+
+@pytest.mark.parametrize(
+    "command, cause",
+    [
+        ("gcc -xc -c <(cat k.c)", "is a pipe"),
+        ("gcc -c -w k.c -fprofile-use", "profile"),
+        ("env -C . gcc -c k.c", "another folder"),
+        ("gcc -c time.c", "time.c uses __TIME__"),
+    ],
+)
+def test_what_cannot_be_checked_is_compiled_and_not_stored(preheat, tmp_path, command, cause):
+    write(tmp_path / "k.c", "int symbol;")
+    write(tmp_path / "time.c", "const char* symbol = __TIME__;")
+    line = f'"$0" get aot k -o out -- {command} -o out'
+    options = dict(cwd=tmp_path, env=preheat.env, capture_output=True, text=True, check=True)
+    assert cause in subprocess.run(["bash", "-c", line, preheat.program], **options).stderr
+    assert b"symbol" in (tmp_path / "out").read_bytes()
+    preheat("get", "aot", "k", status=1)
+
+
 def test_any_commands_words_program_and_files_are_checked(preheat, tmp_path):
     script = '#!/bin/sh\ncat "${1#*=}" hidden listed; echo "out: listed" > deps\n'
     for name in "data", "hidden", "listed":

@@ -72,12 +72,14 @@ def test_the_shared_library_on_the_newest_libraries_writes_the_same_bytes(shared
 
 def test_the_shared_library_exports_all_that_its_headers_call_and_hides_the_rest(shared, tmp_path):
     env = environment_for(shared, tmp_path)
-    source = "#include <preheat/preheat.hpp>\nint main() { preheat_attach_remote(nullptr); }"
-    compile = "g++", "-std=c++20", "-w", "-fkeep-inline-functions", "-xc++", "-"
-    run(*compile, *flags_of("preheat-remote", env), "-o", tmp_path / "app", input=source, env=env)
-    run(tmp_path / "app", env=env)
-
+    compile = "g++", "-std=c++20", "-w", "-fkeep-inline-functions", "-c", "-xc++", "-"
+    source = "#include <preheat/preheat.hpp>"
+    run(*compile, *flags_of("preheat", env), "-o", tmp_path / "inline.o", input=source)
     exported = run("nm", "-DC", "--defined-only", shared[0] / "lib/libpreheat.so")
+    needed = run("nm", "-uC", tmp_path / "inline.o")
+    needed += run("nm", "-uDC", shared[0] / "lib/libpreheat_remote.so")
+    ours = re.findall(r" U (preheat.*)", needed)
+    assert len(ours) > 30 and [name for name in ours if name not in exported] == []
     assert "preheat::ArtifactManager::claim" in exported and " preheat_claim_new" in exported
     assert not re.findall(r"preheat::detail::(?:Ledger|Tiers|Lookup|Workspace|run_process)\b", exported)
     assert not re.findall(r"^\w+ \w (?:std|fmt|boost|nlohmann|spdlog)::.*", exported, re.M)

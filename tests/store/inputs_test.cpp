@@ -105,6 +105,9 @@ TEST_F(InputFiles, WhatChangesDuringTheCompileIsDeliveredButNotStored) {
       [](Inputs& inputs) {
         fs::remove("link.h"), fs::create_symlink("other.h", "link.h"), inputs.add_file("link.h");
       },
+      [](Inputs& inputs) {
+        fs::create_symlink("second", "current"), inputs.add_file("current/a.h");
+      },
       [](Inputs& inputs) { inputs.add_file("misspelt.h"); },
       [](Inputs& inputs) { inputs.add_depfile("absent.d"); },
       [](Inputs& inputs) { inputs.add_file("/dev/null"); }};
@@ -170,6 +173,25 @@ TEST_F(InputFiles, ACheckoutAtAnotherPathHitsOnlyWithTheSameFiles) {
     write_source("second/a.h", "edited");
     EXPECT_EQ(compile_here(), "edited");
   }
+}
+
+TEST_F(InputFiles, AFileThatIsGoneIsNotExcusedByItsTwinInAnotherCheckout) {
+  const fs::path first = fs::current_path();
+  write_source("first/a.h", "shadow");
+  compile(manager, first);
+  fs::copy(first, scratch / "copy", fs::copy_options::recursive);
+  fs::remove("first/a.h");
+  const WorkingFolder copy(scratch / "copy");
+  EXPECT_EQ(compile(manager, first), "one");
+}
+
+TEST_F(InputFiles, RemovingAKeyRemovesItsEarlierResults) {
+  compile(manager);
+  write_source("second/a.h", "two");
+  compile(manager);
+  ASSERT_THAT(entry_files(), SizeIs(2));
+  manager.remove(kernel, key);
+  EXPECT_THAT(entry_files(), IsEmpty());
 }
 
 TEST_F(InputFiles, ADepfileIsReadHoweverItWasSaved) {

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include <preheat/core/api.hpp>
 #include <preheat/core/bytes.hpp>
 #include <preheat/core/error.hpp>
 #include <preheat/core/key.hpp>
@@ -48,11 +49,7 @@ class ArtifactType {
   }
 
  private:
-  [[noreturn]] static void refuse(std::string_view name) {
-    throw Error(ErrorCode::invalid_argument,
-                "{} is not an artifact type; use 1 to {} of the characters a-z, 0-9 and _",
-                detail::quote(name), limits::type_name_size);
-  }
+  [[noreturn]] PREHEAT_API static void refuse(std::string_view name);
 
   std::array<char, limits::type_name_size> name_{};
   std::uint8_t size_ = 0;
@@ -82,15 +79,7 @@ struct EntryInfo {
 };
 
 /// Throws an `Error` if the entry is past a limit.
-inline void check_limits(const Entry& entry) {
-  const auto check = [&](std::string_view part, std::uint64_t size, std::uint64_t limit) {
-    if (size <= limit) return;
-    throw Error(ErrorCode::limit_exceeded, "the {} of {} is {}, and the limit is {}", part,
-                detail::quote(entry.key.text()), format_size(size), format_size(limit));
-  };
-  check("content", entry.content.size(), limits::artifact_size);
-  check("metadata", entry.metadata.size(), limits::metadata_size);
-}
+PREHEAT_API void check_limits(const Entry& entry);
 
 }  // namespace preheat
 

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <filesystem>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,9 @@ class InputRecorder;
 /// each later caller, so that a checkout at another path hits. Use it from one thread at a time.
 class PREHEAT_API Inputs {
  public:
+  /// The sources that a preprocessor got from memory, by the names that it knows them by.
+  using Texts = std::multimap<std::string, std::string_view>;
+
   explicit Inputs(detail::InputRecorder& recorder) : recorder_(recorder) {}
   Inputs(const Inputs&) = delete;
   Inputs& operator=(const Inputs&) = delete;
@@ -35,13 +39,13 @@ class PREHEAT_API Inputs {
 
   /// The sources and headers that a C, C++ or CUDA preprocessor read, and its search folders in
   /// order. It also adds each place where a new header would be found first, or would change a
-  /// `__has_include`. `texts` are the sources that it got from memory.
+  /// `__has_include`.
   void add_headers(const std::vector<std::string>& files, const std::vector<std::string>& folders,
-                   const std::vector<std::string_view>& texts = {});
+                   const Texts& texts = {});
 
   /// As `add_headers`, for the files in Makefile rules such as those that `-MD` writes.
   void add_depfile(const std::filesystem::path& path, const std::vector<std::string>& folders = {},
-                   const std::vector<std::string_view>& texts = {});
+                   const Texts& texts = {});
 
   /// Says that not all inputs are known, so that the result is not stored.
   void mark_incomplete(std::string reason);

@@ -1,3 +1,4 @@
+#include <cstdio>
 #include <unordered_map>
 
 #include <boost/version.hpp>
@@ -23,10 +24,11 @@ struct Options {
 
 /// Prints the versions of Boost and fmt, and a key.
 void compile_and_save(const char* bundle) {
-  const preheat::Key key = preheat::KeyBuilder("matmul").add("options", Options()).build();
+  const preheat::Key key =
+      preheat::KeyBuilder("matmul").add("options", Options()).add_shown("arch", 90).build();
   auto& manager = preheat::ArtifactManager::global();
   manager.put(preheat::ArtifactType::inductor, key, preheat::encode(Options()));
   manager.record(preheat::ArtifactType::pgo, "profile", std::string(100'000, 'x'));
   manager.save(bundle);
-  fmt::print("{} {} {}\n", BOOST_VERSION, FMT_VERSION, key.text());
+  std::printf("%d %d %s\n", BOOST_VERSION, FMT_VERSION, key.text().c_str());
 }

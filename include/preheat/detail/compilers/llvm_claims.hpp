@@ -8,6 +8,9 @@
 #include <llvm/ADT/SmallVector.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/DiagnosticHandler.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/InstrTypes.h>
 #include <llvm/IR/Module.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/CommandLine.h>
@@ -74,7 +77,7 @@ class LlvmClaims {
 
   /// Null if the module can't be cached.
   LlvmClaim claim(const llvm::Module& module) const {
-    if (!can_cache_ || !module.isMaterialized()) return nullptr;
+    if (!can_cache_ || !module.isMaterialized() || embeds_files(module)) return nullptr;
     const CHandle<preheat_key, preheat_key_free> key(key_of(module));
     preheat_claim* claim = nullptr;
     if (!key || preheat_claim_new(manager_, "inductor", key.get(), nullptr, &claim) != PREHEAT_OK) {
@@ -93,6 +96,22 @@ class LlvmClaims {
   }
 
  private:
+  /// Whether its assembly has the assembler read a file, which the key would not cover.
+  static bool embeds_files(const llvm::Module& module) {
+    const auto embeds = [](llvm::StringRef text) {
+      return text.contains(".incbin") || text.contains(".include");
+    };
+    for (const llvm::Function& function : module) {
+      for (const llvm::Instruction& instruction : llvm::instructions(function)) {
+        const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+        const auto* code =
+            call ? llvm::dyn_cast<llvm::InlineAsm>(call->getCalledOperand()) : nullptr;
+        if (code && embeds(code->getAsmString())) return true;
+      }
+    }
+    return embeds(module.getModuleInlineAsm());
+  }
+
   /// Why no complete key can be made; empty if one can.
   static std::string obstacle_for(const llvm::TargetMachine& machine, bool has_flags) {
     if constexpr (LLVM_VERSION_MAJOR > newest_known_llvm) {

@@ -15,6 +15,6 @@ inline constexpr int max_compression_level = 19;
 PREHEAT_API std::optional<Bytes> compress(std::string_view data, int level);
 
 /// Decodes `frame` into `out`. Returns false unless it is valid and fills `out` exactly.
-[[nodiscard]] bool decompress(std::string_view frame, std::span<char> out);
+[[nodiscard]] PREHEAT_API bool decompress(std::string_view frame, std::span<char> out);
 
 }  // namespace preheat::detail
