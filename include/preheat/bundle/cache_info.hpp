@@ -5,10 +5,9 @@
 #include <string>
 #include <vector>
 
-#include <fmt/format.h>
-
 #include <preheat/core/api.hpp>
 #include <preheat/core/artifact.hpp>
+#include <preheat/detail/core/fmt.hpp>
 
 namespace preheat {
 

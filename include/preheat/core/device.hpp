@@ -4,9 +4,9 @@
 #include <string>
 
 #include <boost/serialization/nvp.hpp>
-#include <fmt/format.h>
 
 #include <preheat/core/api.hpp>
+#include <preheat/detail/core/fmt.hpp>
 #include <preheat/detail/core/text.hpp>
 
 namespace preheat {

@@ -4,9 +4,8 @@
 #include <string>
 #include <utility>
 
-#include <fmt/format.h>
-
 #include <preheat/core/api.hpp>
+#include <preheat/detail/core/fmt.hpp>
 
 namespace preheat {
 

@@ -6,10 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include <fmt/format.h>
-
 #include <preheat/core/archive/hashing.hpp>
 #include <preheat/core/key.hpp>
+#include <preheat/detail/core/fmt.hpp>
 
 namespace preheat {
 
@@ -39,8 +38,7 @@ class KeyBuilder {
   /// As `add`, and also stores the value as fmt prints it, for the explanation of a miss.
   template <class T>
   KeyBuilder& add_shown(const std::string& name, const T& value) {
-    // nvcc 13 cannot check a format string at compile time with fmt 9.
-    return add_shown(name, value, fmt::format(fmt::runtime("{}"), value));
+    return add_shown(name, value, fmt::format("{}", value));
   }
 
   /// As `add`, and also stores `text`, which is no part of the key's identity.

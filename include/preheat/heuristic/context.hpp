@@ -10,9 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include <fmt/format.h>
-
 #include <preheat/core/error.hpp>
+#include <preheat/detail/core/fmt.hpp>
 #include <preheat/detail/core/text.hpp>
 #include <preheat/heuristic/metadata.hpp>
 

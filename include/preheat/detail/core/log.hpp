@@ -4,10 +4,9 @@
 #include <string_view>
 #include <utility>
 
-#include <fmt/format.h>
-
 #include <preheat/core/api.hpp>
 #include <preheat/core/log.hpp>
+#include <preheat/detail/core/fmt.hpp>
 
 namespace preheat::detail {
 

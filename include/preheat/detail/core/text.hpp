@@ -6,10 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include <fmt/format.h>
-
 #include <preheat/core/api.hpp>
 #include <preheat/core/text.hpp>
+#include <preheat/detail/core/fmt.hpp>
 
 namespace preheat::detail {
 

@@ -50,7 +50,7 @@ class ArchiveBase {
     static_assert(std::is_class_v<T>,
                   "an archive takes no pointer, union or long double: pass the value itself");
     if (++depth_ > limits::nesting) {
-      throw Error(ErrorCode::limit_exceeded, fmt::runtime("a value is nested more than {} deep"),
+      throw Error(ErrorCode::limit_exceeded, "a value is nested more than {} deep",
                   limits::nesting);
     }
     boost::serialization::serialize_adl(static_cast<Archive&>(*this), object, version);
