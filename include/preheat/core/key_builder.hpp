@@ -6,10 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include <fmt/format.h>
-
 #include <preheat/core/archive/hashing.hpp>
 #include <preheat/core/key.hpp>
+#include <preheat/detail/core/fmt.hpp>
 
 namespace preheat {
 
