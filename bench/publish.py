@@ -1,5 +1,7 @@
 """Turns the benchmarks' rows into the tables of docs/performance.md, and its chart.
 
+A table that has no results in the folder stays as it is.
+
 usage: publish.py RESULTS_FOLDER
 """
 
@@ -60,21 +62,22 @@ def table(rows: list[Row]) -> str:
     return "\n".join([head, *(row.markdown() for row in rows)])
 
 
-def chart(rows: list[Row]) -> str:
-    """A bar for each row that has a target: its margin, on a scale of doublings."""
+def chart(page: str) -> str:
+    """A bar for each row of the page that has a target: its margin, on a scale of doublings."""
     axis, step, pitch = 800, 40, 18
     marks = []
-    margins = [(row, row.at_most / max(row.ratio, 1e-9)) for row in rows if row.at_most]
-    for i, (row, margin) in enumerate(margins):
+    rows = re.findall(r"^\| (.+) \| (.+) \|.+\|.+\| ([\d.]+) \| ([\d.]+)(.*) \|$", page, re.M)
+    for i, (work, beside, ratio, target, missed) in enumerate(rows):
+        margin = float(target) / max(float(ratio), 1e-9)
         y, length = 40 + pitch * i, step * max(-2.0, min(log2(margin), 5.0))
-        label = escape(f"{row.work} / {row.beside}".replace("`", "")[:110])
-        colour = "#c0392b" if row.missed else "#2874a6"
+        label = escape(f"{work} / {beside}".replace("`", "")[:110])
+        colour = "#c0392b" if missed else "#2874a6"
         marks += [
             f'<text x="{axis - 2 * step - 8}" y="{y + 11}" text-anchor="end">{label}</text>',
             f'<rect x="{axis + min(length, 0):.0f}" y="{y}" width="{abs(length) + 1:.0f}"'
             f' height="13" fill="{colour}"/>',
         ]
-    height = 50 + pitch * len(margins)
+    height = 50 + pitch * len(rows)
     for power in range(-2, 6):
         x, name = axis + step * power, "target" if power == 0 else f"{2.0**power:g}×"
         marks += [
@@ -91,13 +94,15 @@ def main() -> None:
     page = ROOT / "docs/performance.md"
     text, everything = page.read_text(), []
     for name in re.findall(r"<!-- (\w+) -->", text):
-        lines = Path(sys.argv[1], f"{name}.jsonl").read_text().splitlines()
-        rows = [Row(**json.loads(line)) for line in lines]
+        results = Path(sys.argv[1], f"{name}.jsonl")
+        if not results.exists():
+            continue
+        rows = [Row(**json.loads(line)) for line in results.read_text().splitlines()]
         before, marker, rest = text.partition(f"<!-- {name} -->\n")
         text = before + marker + table(rows) + "\n" + re.sub(r"\A(\|.*\n)*", "", rest)
         everything += rows
     page.write_text(text)
-    page.with_suffix(".svg").write_text(chart(everything))
+    page.with_suffix(".svg").write_text(chart(text))
     print(table(everything))
 
 

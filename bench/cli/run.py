@@ -21,11 +21,9 @@ def settled(*command: object, repeats: int = 1) -> Cost:
 
 def one_entry() -> None:
     Path("k.c").write_text("".join(f"int f{i}(int x) {{ return x * {i}; }}\n" for i in range(300)))
-    build: list[object] = ["gcc", "-c", "k.c", "-o", "k.o"]
-    get = [PREHEAT, "get", "inductor", "k", "-o", "k.o", "--", *build]
-    in_turn("`get -- gcc`, a hit", get, "a hit of ccache", ["ccache", *build])
+    cost("gcc", "-c", "k.c", "-o", "k.o")
     put: list[object] = [PREHEAT, "put", "inductor", "k", "k.o"]
-    in_turn("`put` of that object file", put, "`cp`", ["cp", "k.o", "copy"])
+    in_turn("`put` of an object file", put, "`cp`", ["cp", "k.o", "copy"])
 
 
 def many_entries(count: int) -> tuple[dict[str, Cost], dict[str, tuple[str, Cost]]]:

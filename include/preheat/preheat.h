@@ -19,18 +19,18 @@ extern "C" {
 
 typedef enum preheat_status {
   PREHEAT_OK = 0,
-  // These are the values of `preheat::ErrorCode`.
-  PREHEAT_INVALID_ARGUMENT,
-  PREHEAT_LIMIT_EXCEEDED,
-  PREHEAT_NOT_FOUND,
-  PREHEAT_IO,
-  PREHEAT_WRONG_FORMAT,
-  PREHEAT_TRUNCATED,
-  PREHEAT_DAMAGED,
-  PREHEAT_UNSUPPORTED_VERSION,
-  PREHEAT_UNTRUSTED,
+  // These stand for those of `preheat::ErrorCode`.
+  PREHEAT_INVALID_ARGUMENT = 1,
+  PREHEAT_LIMIT_EXCEEDED = 2,
+  PREHEAT_NOT_FOUND = 3,
+  PREHEAT_IO = 4,
+  PREHEAT_WRONG_FORMAT = 5,
+  PREHEAT_TRUNCATED = 6,
+  PREHEAT_DAMAGED = 7,
+  PREHEAT_UNSUPPORTED_VERSION = 8,
+  PREHEAT_UNTRUSTED = 9,
   PREHEAT_OUT_OF_MEMORY = 100,
-  PREHEAT_OTHER_ERROR
+  PREHEAT_OTHER_ERROR = 101
 } preheat_status;
 
 /// The message of this thread's last failure. It is valid until the next one.

@@ -15,6 +15,7 @@ namespace {
 /// The program's options and those that NVRTC takes from the environment.
 std::vector<std::string> all_options_of(const NvrtcProgram& program) {
   std::vector<std::string> options;
+  options.reserve(program.options.size());
   for (const std::string& option : program.options) options.emplace_back(trim(option));
   std::ranges::move(split_list(environment("NVRTC_APPEND_FLAGS").value_or(""), ' '),
                     std::back_inserter(options));

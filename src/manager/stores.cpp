@@ -34,7 +34,7 @@ std::optional<detail::CacheFolder> open_cache_folder(Settings& settings) try {
   if (settings.dir.empty()) {
     throw Error(ErrorCode::not_found, "HOME is not set; set PREHEAT_DIR to choose a cache");
   }
-  const detail::CacheFolder folder{settings.dir, settings.dir_is_default};
+  detail::CacheFolder folder{settings.dir, settings.dir_is_default};
   if (folder.is_private && writes(settings.mode)) folder.create();
   folder.check_access();
   return folder;

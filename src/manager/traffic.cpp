@@ -36,7 +36,7 @@ std::vector<EntryInfo> sorted_union(std::vector<EntryInfo> entries, std::vector<
 /// A variant is found only through the entry under the key itself, so that must be on this machine
 /// and in a saved bundle too.
 void keep_way_to_variant(detail::ManagerParts& parts, ArtifactType type, const Entry& latest) {
-  const bool is_local = parts.tiers.local(type) && parts.tiers.stays(type, latest.key);
+  const bool is_local = parts.tiers.local(type) != nullptr && parts.tiers.stays(type, latest.key);
   Store* store = is_local ? parts.tiers.local(type) : parts.tiers.put(type, latest);
   store ? parts.list.add_hit(type, latest, *store) : parts.list.add_unstored(type, latest);
 }

@@ -59,11 +59,9 @@ std::vector<std::uint64_t> own_turns() {
 CompileTurn::CompileTurn(LockTable& locks, ArtifactType type, const Key& key, Patience& patience)
     : locks_(locks), number_(lock_number(type, key)) {
   const std::vector<std::uint64_t> outer = own_turns();
-  if (std::ranges::count(outer, number_) == 0) {
-    outcome_ = wait(outer, patience);
-  } else if ((hold_ = locks_.try_lock(number_))) {
-    outcome_ = Outcome::exclusive;
-  }
+  // A wait for this thread's own turn would never end.
+  Patience none(std::chrono::milliseconds(0));
+  outcome_ = wait(outer, std::ranges::count(outer, number_) == 0 ? patience : none);
   const std::scoped_lock lock(open_turns().mutex);
   open_turns().all.push_back({this, thread_serial(), number_});
 }

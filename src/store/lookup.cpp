@@ -28,7 +28,8 @@ void add_if_distinct(std::vector<InputList>& lists, InputList list) {
 bool Lookup::accepts(const Entry& entry) {
   if (is_among(refused_, entry)) return false;
   const bool was_put = entry.key.inputs().empty() && entry.compile_time.count() == 0;
-  if (!(was_put && rule_ == InputRule::require_unless_put) && !has_inputs_of(entry.key)) {
+  const bool is_trusted = was_put && rule_ == InputRule::require_unless_put;
+  if (!is_trusted && !has_inputs_of(entry.key)) {
     note_outdated(entry);
     return false;
   }

@@ -51,7 +51,7 @@ class Llvm : public WithCacheFolder {
     const std::vector<std::function<void()>> changes = {
         [] {},
         [&] { source = "define i32 @answer() { ret i32 43 }"; },
-        [&] { source = "define i32 @answer() \"frame-pointer\"=\"all\" { ret i32 43 }"; },
+        [&] { source = R"(define i32 @answer() "frame-pointer"="all" { ret i32 43 })"; },
         [&] { builder.setCPU("generic"); },
         [&] { builder.setFeatures(""); },
         [&] { builder.setCodeGenOptLevel(llvm::CodeGenOptLevel::None); },

@@ -175,7 +175,9 @@ def test_a_file_that_changes_under_the_command_is_not_stored(preheat, tmp_path):
 def test_what_put_stored_is_served_and_bad_options_are_refused(preheat):
     preheat("put", "aot", "k", "-", input="by hand")
     assert preheat("get", "aot", "k", "--", "false").stdout == "by hand"
-    assert "absent" in preheat("get", "aot", "k", "--input", "absent", "--", "true", status=2).stderr
+    assert (
+        "absent" in preheat("get", "aot", "k", "--input", "absent", "--", "true", status=2).stderr
+    )
     preheat("get", "aot", "k", "--depfile", "k.d", status=2)
 
 

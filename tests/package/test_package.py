@@ -84,7 +84,9 @@ def api_headers(root):
 
 def test_the_manual_lists_each_header_and_one_header_has_all_that_need_no_other_library(root):
     manual = (root / "docs/api.md").read_text()
-    assert {f"preheat/{name}" for name in re.findall(r"`([\w/]+\.h(?:pp)?)`", manual)} == api_headers(root)
+    assert {
+        f"preheat/{name}" for name in re.findall(r"`([\w/]+\.h(?:pp)?)`", manual)
+    } == api_headers(root)
     rule = run("c++", "-std=c++20", "-MM", "-Iinclude", "include/preheat/preheat.hpp", cwd=root)
     apart = api_headers(root) - {name.removeprefix("include/") for name in rule.split()}
     assert {name.split("/")[1] for name in apart} == {"compilers", "remote"}

@@ -44,7 +44,9 @@ def flags_of(name, env):
     return [os.fsdecode(word.encode("latin-1")) for word in shlex.split(printed)]
 
 
-def test_a_copy_fetched_with_the_oldest_tools_writes_the_same_bytes(root, installed, peer, tmp_path):
+def test_a_copy_fetched_with_the_oldest_tools_writes_the_same_bytes(
+    root, installed, peer, tmp_path
+):
     libraries = peer("oldest-libraries")
     repository = tmp_path / "repository"
     shutil.copytree(root, repository, ignore=shutil.ignore_patterns("build", ".*"))
@@ -62,8 +64,12 @@ def test_a_copy_fetched_with_the_oldest_tools_writes_the_same_bytes(root, instal
     assert installed.key in run(folder / "_deps/preheat-build/preheat", "inspect", fetched.bundle)
 
 
-def test_the_shared_library_on_the_newest_libraries_writes_the_same_bytes(shared, installed, tmp_path):
-    newest = build_and_run(tmp_path, f"-DCMAKE_PREFIX_PATH={shared[0]};{shared[1]}", *with_runtime_of(shared[1]))
+def test_the_shared_library_on_the_newest_libraries_writes_the_same_bytes(
+    shared, installed, tmp_path
+):
+    newest = build_and_run(
+        tmp_path, f"-DCMAKE_PREFIX_PATH={shared[0]};{shared[1]}", *with_runtime_of(shared[1])
+    )
     assert newest.boost > installed.boost and newest.fmt >= 12
     assert newest.key == installed.key
     assert newest.bundle.read_bytes() == installed.bundle.read_bytes()
@@ -81,7 +87,9 @@ def test_the_shared_library_exports_all_that_its_headers_call_and_hides_the_rest
     ours = re.findall(r" U (preheat.*)", needed)
     assert len(ours) > 30 and [name for name in ours if name not in exported] == []
     assert "preheat::ArtifactManager::claim" in exported and " preheat_claim_new" in exported
-    assert not re.findall(r"preheat::detail::(?:Ledger|Tiers|Lookup|Workspace|run_process)\b", exported)
+    assert not re.findall(
+        r"preheat::detail::(?:Ledger|Tiers|Lookup|Workspace|run_process)\b", exported
+    )
     assert not re.findall(r"^\w+ \w (?:std|fmt|boost|nlohmann|spdlog)::.*", exported, re.M)
 
 
@@ -89,7 +97,9 @@ def test_the_shared_library_exports_all_that_its_headers_call_and_hides_the_rest
 def test_meson_links_a_c_program_through_pkg_config(root, request, kind, tmp_path):
     find = request.getfixturevalue
     # Meson cannot take the folder's name, which has a space and an accent.
-    prefixes = find("shared") if kind == "shared" else [shutil.copytree(find("prefix"), tmp_path / "p")]
+    prefixes = (
+        find("shared") if kind == "shared" else [shutil.copytree(find("prefix"), tmp_path / "p")]
+    )
     env = environment_for(prefixes, tmp_path)
     shutil.copy(root / "examples/c/compile_once.c", tmp_path)
     (tmp_path / "meson.build").write_text(

@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 class Claims : public WithCacheFolder {
  protected:
   /// A claim from another thread, which has begun to wait when this returns.
-  std::future<Claim> waiter(ArtifactManager& of, ClaimOptions options = {}) {
+  static std::future<Claim> waiter(ArtifactManager& of, ClaimOptions options = {}) {
     const SharedCount polls;
     options.is_cancelled = [polls] { return polls.add() < 0; };
     auto claim =

@@ -197,8 +197,11 @@ TEST_F(InputFiles, RemovingAKeyRemovesItsEarlierResults) {
 TEST_F(InputFiles, ADepfileIsReadHoweverItWasSaved) {
   write_source("with space#$.h", "");
   for (const std::string end : {"\n", "\r\n", "\r"}) {
-    write_source("k.d", "\xEF\xBB\xBF# comment" + end + end + "k.o k.d : main \\" + end +
-                            "\twith\\ space\\#$$.h  " + end + "main:" + end);
+    write_source(
+        "k.d",
+        fmt::format(
+            "\xEF\xBB\xBF# comment{0}{0}k.o k.d : main \\{0}\twith\\ space\\#$$.h  {0}main:{0}",
+            end));
     const auto run = [&](Inputs& inputs) { return inputs.add_depfile("k.d"), bytes("code"); };
     manager.get_or_compile(kernel, end, run);
     EXPECT_TRUE(manager.get(kernel, end));

@@ -16,11 +16,8 @@ class Lookup {
  public:
   enum class InputRule { check_if_any, require, require_unless_put, ignore };
 
-  Lookup(Key key, AcceptEntry accept, InputRule rule, FileDigests digests)
-      : key_(std::move(key)),
-        accept_(std::move(accept)),
-        rule_(rule),
-        digests_(std::move(digests)) {}
+  Lookup(const Key& key, AcceptEntry accept, InputRule rule, FileDigests digests)
+      : key_(key), accept_(std::move(accept)), rule_(rule), digests_(std::move(digests)) {}
 
   const Key& key() const noexcept { return key_; }
 

@@ -99,7 +99,7 @@ class Tiers {
   /// earlier result that `accept` takes, which then replaces `entry`.
   Store* share(ArtifactType type, Entry& entry, const AcceptEntry& accept, Lease* lease) {
     RemoteTier* shared = writes() ? remote() : nullptr;
-    const bool is_sent = shared && shared->publish_if_urgent(type, entry, accept, lease);
+    const bool is_sent = shared != nullptr && shared->publish_if_urgent(type, entry, accept, lease);
     Store* store = put(type, entry);
     if (shared && !is_sent) shared->publish_later(type, entry, store);
     return store;
