@@ -88,7 +88,7 @@ std::vector<std::filesystem::path> parse_key_files(std::string_view name, std::s
   return paths;
 }
 
-/// Blank quotes, which an unset `"$KEYS"` leaves in a file of variables, are a slip too.
+/// Blank quotes, which an unset `"$KEYS"` leaves in a file of variables, are malformed too.
 void decide_trust(Settings& settings, const Config& config) {
   constexpr const char* name = "PREHEAT_TRUST";
   if (config.trust) {

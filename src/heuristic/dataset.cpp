@@ -101,7 +101,8 @@ void code_categories(Dataset& data, std::size_t input, const RowsByCategory& cat
   }
 }
 
-/// An infinity is noted by itself, since as an end of the range it would vouch for any number.
+/// An infinity is noted by itself, since as an end of the range it would put every number within
+/// it.
 void note_range(Model::Input& input, const std::vector<double>& values) {
   input.least = std::numeric_limits<double>::infinity();
   input.most = -input.least;

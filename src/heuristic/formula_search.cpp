@@ -109,7 +109,8 @@ class FormulaSearch {
     return formula;
   }
 
-  /// Sets each candidate's gain to what it earns in a small forest, where all get equal chances.
+  /// Sets each candidate's gain to the error that it removes in a small forest that tries all
+  /// equally.
   void compete(const Residuals& residuals) {
     for (Candidate& candidate : candidates_) candidate.gain = 0;
     const TreeShape shape{.depth = 6, .tries = 32, .rows = 8192};

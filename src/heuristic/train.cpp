@@ -161,7 +161,7 @@ class Booster {
     return sums;
   }
 
-  /// Each node's mean leans on its parent's, which also speaks for choices that it never saw.
+  /// Each node's mean is pulled toward its parent's, which is used for choices that it never saw.
   std::vector<std::int16_t> fill_leaves(Tree& nodes, const std::vector<Sum>& sums) const {
     constexpr float parent_weight = 2;
     const float scale = learning_rate / static_cast<float>(trees_per_round(choices_)) / cost_unit;

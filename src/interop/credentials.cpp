@@ -76,7 +76,7 @@ void add_login(std::string_view rest, bool is_redis, std::vector<std::string_vie
   const std::string_view authority = rest.substr(0, rest.find_first_of("/?#"));
   const std::size_t colon = authority.find(':');
   std::size_t at = authority.rfind('@');
-  // A password may have an unescaped slash. Only what looks like a port speaks against that.
+  // A password may have an unescaped slash. That is assumed unless a port precedes the slash.
   const std::string_view port = colon == std::string_view::npos ? "" : authority.substr(colon + 1);
   if (at == std::string_view::npos && colon != std::string_view::npos &&
       !authority.starts_with('[') && (is_redis || port.empty() || !is_all_of(port, "0123456789"))) {

@@ -95,7 +95,7 @@ class Claim::Miss {
     if (is_from_here && lookup_.has_inputs_of(after->key)) failure_ = after->message;
   }
 
-  /// Nothing, with a message, if the inputs can't be vouched for.
+  /// Nothing, with a message, if the inputs are incomplete or have changed.
   std::optional<Key> key_with_inputs(detail::LogLevel level = detail::LogLevel::warn) try {
     if (!tracks_inputs_ && recorder_->is_empty()) return lookup_.key().with_inputs({});
     return lookup_.key_with(recorder_->finish());

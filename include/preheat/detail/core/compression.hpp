@@ -11,7 +11,7 @@ namespace preheat::detail {
 
 inline constexpr int max_compression_level = 19;
 
-/// One zstd frame. Nothing if `level` is 0, or if the saving would not repay the decoding.
+/// One zstd frame. Nothing if `level` is 0, or if it would save too little to be worth decoding.
 PREHEAT_API std::optional<Bytes> compress(std::string_view data, int level);
 
 /// Decodes `frame` into `out`. Returns false unless it is valid and fills `out` exactly.

@@ -68,7 +68,8 @@ struct Tool {
   Patterns heads{};
   /// Units whose files are alternatives, so that those of two hosts add up.
   Patterns additive{};
-  /// Units that hold measurements and no code, and so need nobody to vouch for them.
+  /// Units that hold measurements and no code, and so are safe to keep without a report from the
+  /// hook.
   Patterns measurements{};
   /// Whether the tool can use a unit. One that a crash has torn is left out.
   bool (*is_whole)(const std::string& folder, const Unit& unit) = nullptr;

@@ -10,7 +10,7 @@
 
 namespace preheat::detail {
 
-/// The settings that runs use. A slip in any other variable costs nothing.
+/// The settings that runs use. Any other variable may be malformed.
 Settings settings_for_run(Config config);
 
 struct RunOptions {

@@ -78,7 +78,7 @@ class ArtifactList {
 
   std::atomic<std::uint64_t> unstored_ = 0;
   std::atomic<std::uint64_t> forgotten_ = 0;
-  /// Spares each hit a lock in programs that never hold content.
+  /// Lets each hit skip a lock in programs that never hold content.
   std::atomic<bool> any_content_ = false;
   std::array<Shard, 32> shards_;
 };

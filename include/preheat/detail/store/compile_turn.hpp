@@ -36,7 +36,7 @@ class CompileTurn {
   Outcome outcome() const noexcept { return outcome_; }
 
   /// Says that no entry will come, so that those who wait compile at once and not one by one. It
-  /// takes a few of their polls, which only a long compile repays.
+  /// takes a few of their polls, so it is done only after a long compile.
   void waive(std::chrono::nanoseconds compile_time);
 
   /// Whether this thread is inside a compile, and so whether others may be waiting for it.

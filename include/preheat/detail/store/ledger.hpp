@@ -55,7 +55,7 @@ class Ledger {
         continue;
       }
       // One that was used since the scan is younger than all that the queue still holds. Where
-      // readers outrun scan after scan, the put must still end.
+      // readers keep using every entry, the put must still end.
       const Time used = folder_.with_use_mark(*file, now_).used;
       const bool unused = file->inode == oldest->inode && used == oldest->used;
       if ((!spared || file->id != spared->id) && (unused || scans_ > 2)) {
@@ -82,7 +82,8 @@ class Ledger {
     state_.total -= std::min(file.charge, state_.total);
   }
 
-  /// Vouches for the changes. Without this call, the next holder counts again.
+  /// Writes the changes, and marks the ledger valid. Without this call, the next holder counts
+  /// again.
   void settle() {
     if (valid_) return;
     const Time changed = folder_changed();

@@ -174,7 +174,7 @@ class Growth {
 
   bool is_worth_a_loss(const Step& step, std::span<const Obstacle> obstacles) const {
     const std::size_t staying = supporters(obstacles);
-    // When only the outermost region objects, the rest would cross into their neighbors' layers.
+    // If only the outermost region can't grow, the others would grow into their neighbors' layers.
     const Obstacle outermost =
         step.way == Step::Way::predecessor ? obstacles.front() : obstacles.back();
     const bool wraps =

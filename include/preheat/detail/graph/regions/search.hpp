@@ -100,7 +100,7 @@ class RegionSearch {
                               : plan_for(nodes);
   }
 
-  /// Spares a large family the cost of a plan that would only show it to be scattered.
+  /// A quick check that avoids planning for a large family whose nodes are scattered.
   bool samples_are_scattered(std::span<const NodeIndex> nodes) {
     constexpr std::size_t samples = 4;
     constexpr std::size_t sample_size = 512;

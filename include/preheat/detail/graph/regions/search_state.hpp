@@ -15,7 +15,7 @@ namespace preheat::detail {
 /// Tells one region from all others that a search has tried. 0 is none.
 using RegionSerial = std::uint32_t;
 
-/// What the parts of one search share: the graph's structure, and which nodes are spoken for.
+/// What the parts of one search share: the graph's structure, and which region each node is in.
 struct SearchState {
   struct NodeState {
     NodeKey key = no_key;
