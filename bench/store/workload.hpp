@@ -62,7 +62,9 @@ struct Workload {
     sync();
   }
 
-  void hit(std::size_t i) { require(manager.get(kernel, keys[i]).has_value()); }
+  void hit(std::size_t i) {
+    manager.get_or_compile(kernel, keys[i], [] { return require(false), Bytes(); });
+  }
   void read(std::size_t i) const { bare_read(paths[i], size); }
 
   std::size_t size;
