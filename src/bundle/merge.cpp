@@ -90,9 +90,10 @@ Merged merge_into(const detail::File& file, std::span<const Bundle> bundles,
 Merged merge_bundles(std::span<const Bundle> bundles, const std::string& path,
                      const SaveOptions& options) {
   Merged merged;
-  const std::string name = detail::shown_name(path);
-  const auto own = std::ranges::find(bundles, name, &Bundle::name);
-  if (!detail::is_url(path) || own == bundles.end()) {
+  const std::string address =
+      detail::is_url(path) ? detail::BundleAtUrl(path, options.url).address() : "";
+  const auto own = std::ranges::find(bundles, address, &Bundle::address);
+  if (address.empty() || own == bundles.end()) {
     detail::write_bundle_to(path, options.url, [&](const detail::File& file) {
       merged = merge_into(file, bundles, options);
     });
@@ -102,12 +103,13 @@ Merged merge_bundles(std::span<const Bundle> bundles, const std::string& path,
   const auto amend = [&](const Bundle* latest, const detail::File& file) {
     std::vector<Bundle> inputs(bundles.begin(), bundles.end());
     for (Bundle& input : inputs) {
-      if (latest != nullptr && input.name() == name) input = *latest;
+      if (latest != nullptr && input.address() == address) input = *latest;
     }
     merged = merge_into(file, inputs, options);
     return true;
   };
-  detail::BundleAtUrl(path, options.url).update(own->trust(), amend);
+  detail::BundleAtUrl(path, options.url)
+      .update(detail::trust_for_update(own->trust(), options.signer), amend);
   return merged;
 }
 

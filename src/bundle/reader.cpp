@@ -36,9 +36,15 @@ detail::OpenedBundle open_file(const std::string& path, const std::string& name,
 
 }  // namespace
 
-Bundle::Bundle(const std::string& path, const Trust& trust, const UrlOptions& options)
-    : Bundle(from_copy(detail::is_url(path) ? detail::BundleAtUrl(path, options).fetch() : path,
-                       detail::shown_name(path), trust)) {}
+Bundle::Bundle(const std::string& path, const Trust& trust, const UrlOptions& options) {
+  if (!detail::is_url(path)) {
+    *this = from_copy(path, path, trust);
+    return;
+  }
+  detail::BundleAtUrl at_url(path, options);
+  *this = from_copy(at_url.fetch(), at_url.name(), trust);
+  address_ = at_url.address();
+}
 
 Bundle Bundle::from_copy(const std::string& path, std::string name, const Trust& trust) {
   Bundle bundle;

@@ -7,6 +7,7 @@
 
 #include <preheat/detail/core/folder.hpp>
 #include <preheat/detail/core/staged_file.hpp>
+#include <preheat/detail/core/url_text.hpp>
 
 namespace preheat::cli {
 namespace {
@@ -16,6 +17,10 @@ constexpr std::string_view executable_mark = "executable";
 }  // namespace
 
 Bytes read_input(const std::string& path) {
+  if (detail::is_url(path)) {
+    throw Error(ErrorCode::invalid_argument, "cannot read {}: only a bundle may be at a URL",
+                detail::shown_name(path));
+  }
   return path == "-" ? detail::File(dup(STDIN_FILENO), "stdin").read_to_end() : read_file(path);
 }
 

@@ -83,6 +83,16 @@ std::vector<std::filesystem::path> parse_bundles(std::string_view name, std::str
   while (!(text = detail::trim(text)).empty()) {
     const std::size_t path = detail::is_url(text) ? text.find('/', text.find("://") + 3) : 0;
     const std::size_t end = std::min(text.find(':', path), text.size());
+    // A colon in a query would make a path of the rest, which messages show though it may be
+    // secret.
+    const std::string_view rest = text.substr(std::min(end + 1, text.size()));
+    if (path != 0 && text.find('?') < end && !rest.empty() && !rest.starts_with('/') &&
+        !rest.starts_with("./") && !detail::is_url(rest)) {
+      throw Error(
+          ErrorCode::invalid_argument,
+          "{} has a colon in a URL's query; write it as %3A, or start the next path with / or ./",
+          name);
+    }
     const std::string_view each = detail::trim(text.substr(0, end));
     if (!each.empty()) bundles.push_back(parse_path(name, each));
     text.remove_prefix(std::min(end + 1, text.size()));

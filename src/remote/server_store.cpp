@@ -189,7 +189,17 @@ class ServerStore final : public StreamingStore {
     const Body value = encode_value(
         type, entry, {signs() ? &*options_.signer : nullptr, options_.scratch_folder, on_progress});
     if (value.size() > server().max_value_size) return PutResult::declined;
-    return std::invoke(send, *transport_, own_name(type, entry.key), value);
+    const PutResult result = std::invoke(send, *transport_, own_name(type, entry.key), value);
+    if (signs() && result == PutResult::stored) erase_unsigned(type, entry.key);
+    return result;
+  }
+
+  /// Hosts with no trust would otherwise go on finding the older value first.
+  void erase_unsigned(ArtifactType type, const Key& key) try {
+    const std::string name = value_name(type, key, Signing::without);
+    if (transport_->exists(name)) transport_->erase(name);
+  } catch (const Error& error) {
+    log(LogLevel::debug, "an unsigned value stays: {}", error.what());
   }
 
   std::unique_ptr<Transport> transport_;

@@ -103,10 +103,12 @@ class Url {
   /// The options that nothing has taken, as they were written, after a `?`. Empty if there are
   /// none.
   std::string take_rest() {
+    std::map<std::size_t, std::string> in_order;
+    for (const auto& [option, given] : std::exchange(options_, {}))
+      in_order[given.position] = given.written;
     std::string query;
-    for (const auto& [option, given] : std::exchange(options_, {})) {
-      query.append(query.empty() ? "?" : "&").append(given.written);
-    }
+    for (const auto& [position, written] : in_order)
+      query.append(query.empty() ? "?" : "&").append(written);
     return query;
   }
 
@@ -123,6 +125,7 @@ class Url {
   struct Option {
     std::string value;
     std::string written;
+    std::size_t position;
   };
 
   static char lower(char c) { return static_cast<char>(c - 'A' + 'a'); }
@@ -176,7 +179,7 @@ class Url {
     if (text.empty()) return;
     const std::string written(text);
     const std::string option = decode(cut(text, '='));
-    if (!options_.emplace(option, Option{decode(text), written}).second)
+    if (!options_.emplace(option, Option{decode(text), written, options_.size()}).second)
       refuse("gives an option twice");
   }
 

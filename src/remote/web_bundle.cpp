@@ -1,5 +1,9 @@
 #include "web_bundle.hpp"
 
+#include <algorithm>
+#include <array>
+
+#include <preheat/core/archive/hashing.hpp>
 #include <preheat/detail/bundle/format.hpp>
 #include <preheat/detail/core/log.hpp>
 #include <preheat/detail/core/progress.hpp>
@@ -9,12 +13,32 @@
 namespace preheat::detail {
 namespace {
 
+/// What a query adds to a bundle's address: a hash of all but its signature, which changes with
+/// each presigning.
+std::string identity_of_query(std::string_view query) {
+  const auto is_signature = [](const std::string& option) {
+    const std::string name = lower_case(option.substr(0, option.find('=')));
+    constexpr std::array others = {
+        "awsaccesskeyid", "expires", "googleaccessid", "key-pair-id", "policy", "se", "sig",
+        "signature",      "st"};
+    return name.starts_with("x-amz-") || name.starts_with("x-goog-") ||
+           std::ranges::count(others, name) != 0;
+  };
+  std::vector<std::string> options = split_list(query.substr(query.empty() ? 0 : 1), '&');
+  std::erase_if(options, is_signature);
+  return options.empty() ? "" : '?' + digest_of(options).hex();
+}
+
 class WebBundle final : public BundleServer {
  public:
-  WebBundle(std::unique_ptr<WebTransport> transport, std::string name)
-      : transport_(std::move(transport)), name_(std::move(name)) {}
+  WebBundle(std::unique_ptr<WebTransport> transport, std::string name, const std::string& query)
+      : transport_(std::move(transport)),
+        name_(std::move(name)),
+        address_(transport_->address() + name_ + identity_of_query(query)) {
+    transport_->set_query(query);
+  }
 
-  std::string address() const override { return transport_->address() + name_; }
+  std::string address() const override { return address_; }
 
   std::optional<State> look(const State* known) override {
     std::vector<std::string> headers;
@@ -45,6 +69,9 @@ class WebBundle final : public BundleServer {
 
   void upload(const Bytes& bundle, const Progress& progress) override {
     send({Body(bundle), std::nullopt, progress});
+    if (!may_be_overwritten(bundle)) return;
+    const WebTurn turn(*transport_, name_, progress);
+    send({Body(bundle), std::nullopt, progress});
   }
 
   void check_can_write() override {
@@ -63,7 +90,13 @@ class WebBundle final : public BundleServer {
     const auto now = look(nullptr);
     const bool is_as_it_was = now ? base && now->header == base->header : !base;
     if (!is_as_it_was || !turn_->is_still_ours()) return false;
-    if (!send({Body(bundle), now ? now->version : "", progress})) return false;
+    try {
+      if (!send({Body(bundle), now ? now->version : "", progress})) return false;
+    } catch (const ServerFailure&) {
+      // The upload may still land, and must not do so after the next host's.
+      turn_->let_lapse();
+      throw;
+    }
     // If the turn lapsed during the upload, another host may be about to overwrite it.
     const auto after = look(nullptr);
     return after && bundle.view().starts_with(after->header) && turn_->is_still_ours();
@@ -73,10 +106,23 @@ class WebBundle final : public BundleServer {
   static std::string unchanged_test_for(const HttpResponse& response) {
     const std::string tag = response.header("etag");
     const std::string time = response.header("last-modified");
+    // The time is in whole seconds, as in nginx's ETag, so a bundle of this very second may change
+    // unseen.
+    if (!time.empty() && time == response.header("date")) return "";
     if (!tag.empty()) return http_header("If-None-Match", tag, "the server's ETag");
-    // The time is in whole seconds, so a bundle of this very second may change unseen.
-    if (time.empty() || time == response.header("date")) return "";
+    if (time.empty()) return "";
     return http_header("If-Modified-Since", time, "the server's Last-Modified");
+  }
+
+  /// Whether an update that began before this upload is under way, or has just ended. Where the
+  /// server ignores conditions, it puts the earlier bundle back.
+  bool may_be_overwritten(const Bytes& uploaded) try {
+    if (WebTurn::is_taken(*transport_, name_)) return true;
+    const auto now = look(nullptr);
+    return now && !uploaded.view().starts_with(now->header);
+  } catch (const ServerFailure& failure) {
+    log(LogLevel::debug, "cannot check the upload: {}", failure.what());
+    return false;
   }
 
   /// Returns false if the server has another version than the expected one.
@@ -90,6 +136,7 @@ class WebBundle final : public BundleServer {
 
   std::unique_ptr<WebTransport> transport_;
   std::string name_;
+  std::string address_;
   std::optional<WebTurn> turn_;
 };
 
@@ -107,9 +154,9 @@ std::unique_ptr<BundleServer> open_web_bundle(std::string_view text) {
   url.path.resize(slash == std::string::npos ? 0 : slash);
 
   auto transport = is_http ? open_http(url, timeout) : open_s3(url, timeout);
-  if (is_http) transport->set_query(url.take_rest());
+  const std::string query = is_http ? url.take_rest() : "";
   url.expect_no_more_options();
-  return std::make_unique<WebBundle>(std::move(transport), name);
+  return std::make_unique<WebBundle>(std::move(transport), name, query);
 }
 
 }  // namespace preheat::detail

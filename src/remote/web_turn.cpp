@@ -9,6 +9,7 @@
 namespace preheat::detail {
 namespace {
 
+constexpr const char* web_turn_suffix = ".turn";
 constexpr std::chrono::seconds web_turn_beat{3};
 /// A turn that has not changed for this long is free.
 constexpr std::chrono::seconds web_turn_silence{30};
@@ -18,7 +19,7 @@ constexpr std::chrono::seconds web_turn_window{2};
 }  // namespace
 
 WebTurn::WebTurn(WebTransport& transport, const std::string& bundle, const Progress& progress)
-    : transport_(transport), name_(bundle + ".turn") {
+    : transport_(transport), name_(bundle + web_turn_suffix) {
   constexpr std::chrono::minutes patience{30};
   const auto take = [&] {
     if (progress) progress(0, 1);
@@ -31,7 +32,7 @@ WebTurn::WebTurn(WebTransport& transport, const std::string& bundle, const Progr
 }
 
 WebTurn::~WebTurn() {
-  if (!heartbeat_->stop() || !is_still_ours()) return;
+  if (!heartbeat_->stop() || !is_still_ours() || is_left_to_lapse_) return;
   try {
     try {
       if (transport_.erase(name_)) return;
@@ -47,6 +48,11 @@ WebTurn::~WebTurn() {
 
 bool WebTurn::is_still_ours() const {
   return Clock::now() - last_beat_.load() < web_turn_silence * 2 / 3;
+}
+
+bool WebTurn::is_taken(WebTransport& transport, const std::string& bundle) {
+  const auto found = transport.read_start(bundle + web_turn_suffix, 1);
+  return found && !found->body.empty();
 }
 
 std::optional<std::string> WebTurn::look() {

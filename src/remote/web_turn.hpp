@@ -27,6 +27,11 @@ class WebTurn {
   /// False if the server has missed its beats for so long that a waiter may have taken over.
   bool is_still_ours() const;
 
+  /// Keeps others out after this object's end too, until they find the turn silent.
+  void let_lapse() noexcept { is_left_to_lapse_ = true; }
+
+  static bool is_taken(WebTransport& transport, const std::string& bundle);
+
  private:
   using Clock = std::chrono::steady_clock;
 
@@ -40,6 +45,7 @@ class WebTurn {
   std::optional<std::string> last_seen_;
   Clock::time_point last_change_ = Clock::now();
   int slow_tries_ = 0;
+  bool is_left_to_lapse_ = false;
   std::atomic<Clock::time_point> last_beat_{};
   std::optional<Heartbeat> heartbeat_;
 };

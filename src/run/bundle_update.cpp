@@ -59,13 +59,14 @@ std::string first_bytes_of(const std::string& path) {
 void update_at_url(const std::string& url, const Trust& trust, const SaveOptions& options,
                    const std::function<bool(Contents&)>& change) {
   bool is_changed = false;
-  BundleAtUrl(url, options.url).update(trust, [&](const Bundle* bundle, const File& file) {
-    Contents contents = bundle ? read_contents(*bundle) : Contents();
-    is_changed = change(contents);
-    if (is_changed && bundle) keep_signed(*bundle, options);
-    if (is_changed) write_contents(file, contents, options);
-    return is_changed;
-  });
+  BundleAtUrl(url, options.url)
+      .update(trust_for_update(trust, options.signer), [&](const Bundle* bundle, const File& file) {
+        Contents contents = bundle ? read_contents(*bundle) : Contents();
+        is_changed = change(contents);
+        if (is_changed && bundle) keep_signed(*bundle, options);
+        if (is_changed) write_contents(file, contents, options);
+        return is_changed;
+      });
   if (const auto doubt = distrust_of(url, trust, options); doubt && is_changed) warn("{}", *doubt);
 }
 
@@ -103,7 +104,8 @@ bool may_pass(const Error& error) {
 void check_can_update(const std::string& path, const Trust& trust, const SaveOptions& options) {
   is_url(path) ? BundleAtUrl(path, options.url).check_can_write()
                : check_can_replace(resolve_output(path));
-  if (!is_absent(path)) keep_signed(Bundle(path, trust, options.url), options);
+  const Trust of_base = is_url(path) ? trust_for_update(trust, options.signer) : trust;
+  if (!is_absent(path)) keep_signed(Bundle(path, of_base, options.url), options);
   if (const auto doubt = distrust_of(path, trust, options))
     throw Error(ErrorCode::untrusted, "{}", *doubt);
 }

@@ -13,15 +13,18 @@ namespace {
 
 constexpr std::string_view upload_note_suffix = ".ph-upload";
 constexpr std::chrono::minutes longest_upload_rest{10};
+/// An older upload only fills a gap, since what the remote has by then is likely to be newer.
+constexpr std::chrono::minutes longest_right_to_replace{10};
 
 struct UploadNote {
   std::string type{};
   std::string key{};
   bool replaces = false;
+  std::optional<Digest> made{};
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & type & key & replaces;
+    archive & type & key & replaces & made;
   }
 };
 
@@ -70,8 +73,8 @@ std::string PendingUploads::path_of(const Upload& upload) const {
 void PendingUploads::add(const Upload& upload) const {
   despite_disk(false, [&] {
     if (!exists(folder_)) make_folders(folder_, own_folder_permissions);
-    write_record(path_of(upload),
-                 UploadNote{upload.type.to_string(), upload.key.text(), upload.replaces});
+    write_record(path_of(upload), UploadNote{upload.type.to_string(), upload.key.text(),
+                                             upload.replaces, upload.made});
     return true;
   });
 }
@@ -106,7 +109,11 @@ bool PendingUploads::retry(const Send& send, std::chrono::milliseconds time_limi
     if (!note || !try_flock(*note, Sharing::alone) || !is_in_place(*note)) continue;
     const auto noted = read_record<UploadNote>(note->path());
     const bool is_valid = noted && ArtifactType::is_valid(noted->type);
-    if (!is_valid || send({ArtifactType(noted->type), noted->key, noted->replaces})) {
+    const bool is_recent = despite_disk(false, [&] {
+      return note->status().modified + longest_right_to_replace > std::chrono::system_clock::now();
+    });
+    if (!is_valid ||
+        send({ArtifactType(noted->type), noted->key, noted->replaces && is_recent, noted->made})) {
       remove_note(*note);
       continue;
     }

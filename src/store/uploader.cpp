@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <thread>
 
+#include <preheat/core/archive/hashing.hpp>
 #include <preheat/detail/core/mapping.hpp>
 #include <preheat/detail/store/tuning_rules.hpp>
 #include <preheat/detail/store/uploader.hpp>
@@ -9,6 +10,16 @@ namespace preheat::detail {
 namespace {
 
 constexpr std::uint64_t most_queued_bytes = 256 << 20;
+
+Digest digest_of_entry(const Entry& entry) {
+  constexpr std::size_t piece = 4 << 20;
+  Sha256 content;
+  for (std::size_t at = 0; at < entry.content.size(); at += piece) {
+    content.update(entry.content.view().substr(at, piece));
+    release_pages(entry.content.view().substr(at, piece));
+  }
+  return digest_of(entry.key.record(), entry.metadata, content.finish());
+}
 
 }  // namespace
 
@@ -50,7 +61,8 @@ void Uploader::send_later(ArtifactType type, const Entry& entry, Store* local) {
     held = {entry.key, Bytes::copy_of(entry.content.view()), Bytes::copy_of(entry.metadata.view()),
             entry.compile_time};
   }
-  const Upload upload = upload_of(type, entry);
+  Upload upload = upload_of(type, entry);
+  if (local && remote_.server() && remote_.server()->signs()) upload.made = digest_of_entry(entry);
   const bool is_noted = pending_ && local == disk_;
   if (is_noted) pending_->add(upload);
 
@@ -123,6 +135,7 @@ Uploader::Outcome Uploader::send(const Upload& upload, Entry& entry, const Accep
 bool Uploader::send_stored(const Upload& upload, Store* local, const Entry& held) noexcept try {
   const PassingThrough passing;
   auto entry = local ? local->peek(upload.type, upload.key) : held;
+  if (entry && upload.made && upload.made != digest_of_entry(*entry)) entry.reset();
   return !entry || send(upload, *entry, {}, Manner::usual) != Outcome::failed;
 } catch (const std::exception& error) {
   log(LogLevel::debug, "nothing to upload: {}", error.what());

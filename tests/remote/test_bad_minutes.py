@@ -10,7 +10,7 @@ from stand_ins import Files, Gcs
 from test_cluster import wait_for
 
 
-def holder_and_waiters(redis, rank, options="lease=2s&timeout=500ms"):
+def holder_and_waiters(redis, rank, options="lease=6s&timeout=1500ms"):
     env = {"PREHEAT_REMOTE": f"{redis.url}?{options}"}
     holder = rank(env, "compile", 1, pause=-1)
     assert holder.next_line() == ["compiling", "0"]

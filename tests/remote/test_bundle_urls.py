@@ -1,6 +1,7 @@
 """A bundle at a URL, wherever a command takes a bundle."""
 
 import json
+import os
 import random
 import uuid
 
@@ -88,6 +89,8 @@ def test_it_is_downloaded_once_for_each_change(folder, nginx, preheat):
     for round, size in enumerate([10_000_000, 9_000_000]):
         content = random.Random(round).randbytes(size)
         save(preheat, url, content)
+        # The ETag of a file of this very second is not relied on.
+        os.utime(nginx.files / folder / "b", (1000 + round, 1000 + round))
         preheat("load", url)
         before = len(nginx.answers(folder))
         preheat("load", url)
@@ -151,6 +154,41 @@ def test_an_update_that_was_overwritten_is_made_again(flaky, preheat):
     preheat(*update("b.preheat", "b"))
     preheat("merge", "-o", url, url, "b.preheat")
     assert not lost and served(preheat, url).stdout.split() == ["a", "b"]
+
+
+def test_a_save_that_an_update_overwrites_is_made_again(flaky, preheat):
+    url = f"{flaky.url}/b"
+    pack_to(preheat, url, "a")
+    lost = [(200, b"")]
+    flaky.trouble = lambda r: lost.pop() if lost and (r.command, r.path) == ("PUT", "/b") else None
+    pack_to(preheat, url, "b")
+    assert not lost and served(preheat, url).stdout == "b\n"
+
+
+def test_bundles_that_differ_in_their_query_are_not_mixed_up(flaky, preheat):
+    first, second = f"{flaky.url}/b?z=1&id=1", f"{flaky.url}/b?z=1&id=2"
+    pack_to(preheat, first, "a")
+    pack_to(preheat, second, "b")
+    preheat("merge", "-o", first, first, second)
+    assert "/b?z=1&id=1" in flaky.files.files
+    assert served(preheat, first).stdout.split() == ["a", "b"]
+    flaky.trouble = lambda _: (502, b"")
+    assert served(preheat, second).stdout == ""
+
+
+def test_a_signer_does_not_adopt_a_strangers_bundle(flaky, keys, preheat):
+    url = f"{flaky.url}/b"
+    pack_to(preheat, url, "evil")
+    signs = {"PREHEAT_SIGNING_KEY": keys[0]["PREHEAT_SIGNING_KEY"]}
+    assert "not signed" in preheat(*update(url, "own"), env=signs, status=2).stderr
+    assert "not signed" in preheat("merge", "-o", url, url, env=signs, status=2).stderr
+
+
+def test_a_secret_in_a_misplaced_url_is_not_shown(preheat):
+    url = "http://127.0.0.1:1/b?token=a:s3cr3t"
+    assert "s3cr3t" not in preheat("put", "aot", "k", url, status=2).stderr
+    result = preheat("get", "aot", "k", env={"PREHEAT_BUNDLES": url}, status=2)
+    assert "%3A" in result.stderr and "s3cr3t" not in result.stderr
 
 
 def test_copies_stay_within_their_bound(flaky, preheat):

@@ -82,3 +82,21 @@ def test_the_signing_key_signs_bundles_too(keys, preheat):
     preheat("put", "aot", "k", "-", input="code")
     preheat("save", "b.preheat", env=builder)
     assert "signed by key" in preheat("inspect", "b.preheat", env=trusting).stdout
+
+
+def test_a_retry_never_signs_what_another_process_has_put_in_its_place(
+    redis, on_redis, keys, preheat
+):
+    redis.kill()
+    preheat("put", "aot", "k", "-", input="own", env=on_redis | keys[0])
+    preheat("put", "aot", "k", "-", input="evil")
+    redis.start()
+    preheat("put", "aot", "another", "-", input="", env=on_redis | keys[0])
+    assert list(preheat.cache.glob("uploads.*/*")) == []
+    preheat("--dir", "b", "get", "aot", "k", env=on_redis | keys[1], status=1)
+
+
+def test_a_signed_value_replaces_an_unsigned_one_for_all_hosts(on_redis, keys, preheat):
+    preheat("--dir", "a", "put", "aot", "k", "-", input="old", env=on_redis)
+    preheat("--dir", "b", "put", "aot", "k", "-", input="new", env=on_redis | keys[0])
+    assert preheat("get", "aot", "k", env=on_redis).stdout == "new"

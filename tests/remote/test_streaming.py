@@ -169,6 +169,19 @@ def test_another_process_makes_an_upload_that_failed(type, redis, preheat):
     assert list(preheat.cache.glob("uploads.*/*")) == []
 
 
+def test_an_old_upload_does_not_replace_a_newer_value(redis, preheat):
+    env = {"PREHEAT_REMOTE": redis.url}
+    redis.kill()
+    preheat("put", "aot", "k", "-", input="old", env=env)
+    [note] = preheat.cache.glob("uploads.*/*")
+    os.utime(note, (1, 1))
+    redis.start()
+    preheat("--dir", "b", "put", "aot", "k", "-", input="new", env=env)
+    preheat("put", "aot", "another", "-", input="", env=env)
+    assert not note.exists()
+    assert preheat("--dir", "c", "get", "aot", "k", env=env).stdout == "new"
+
+
 def test_another_process_makes_the_upload_of_one_that_was_killed(stand_in, preheat):
     files, victims = Files(), []
 

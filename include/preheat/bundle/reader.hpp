@@ -49,6 +49,8 @@ class PREHEAT_API Bundle {
 
   /// For the library's own use.
   const detail::OpenedBundle& opened() const { return *opened_; }
+  /// Tells bundles at URLs apart. Empty for any other.
+  const std::string& address() const { return address_; }
   const Trust& trust() const { return trust_; }
   /// The file at `path`, which is this machine's copy of the bundle `name`.
   static Bundle from_copy(const std::string& path, std::string name, const Trust& trust);
@@ -78,6 +80,7 @@ class PREHEAT_API Bundle {
   Bundle() = default;
 
   std::string name_;
+  std::string address_;
   Trust trust_;
   std::shared_ptr<const detail::OpenedBundle> opened_;
 };

@@ -57,6 +57,12 @@ class BundleAtUrl {
   LocalCopy copy_;
 };
 
+/// Whose bundle at a URL a writer may build on. One who signs and trusts nobody in particular takes
+/// only its own, or it would sign whatever anyone had put there.
+inline Trust trust_for_update(const Trust& trust, const PrivateKey* signer) {
+  return signer && !trust.demands_signature() ? Trust::in_keys({signer->public_key()}) : trust;
+}
+
 /// Whether there is no bundle yet at a path or a URL. An empty file, as `mktemp` makes, is none.
 bool is_absent(const std::string& bundle);
 

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -19,6 +20,8 @@ class PendingUploads {
     Key key;
     /// Whether it takes the place of a value that the remote has.
     bool replaces;
+    /// For a host that signs: the entry as it was made. Others may have replaced it on disk since.
+    std::optional<Digest> made{};
   };
   /// Returns false if the upload must be tried again.
   using Send = std::function<bool(const Upload&)>;
