@@ -17,7 +17,8 @@
 namespace preheat {
 
 struct ClaimOptions {
-  /// Says whether a hit is usable. One that is not is passed over in every tier.
+  /// Says whether a hit is usable. One that is not is passed over in every tier. It may also be
+  /// asked during the commit, so what it refers to must live as long as the claim.
   AcceptEntry accept{};
   /// How long to wait for others who compile the key. By default `Settings::compile_wait`.
   std::optional<std::chrono::milliseconds> wait{};

@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import sys
+import time
 from pathlib import Path
 
 parser = argparse.ArgumentParser()
@@ -63,6 +64,8 @@ def training_step():
 
     both = gradients(torch.compile(model)), gradients(model)
     torch.distributed.destroy_process_group()
+    # Gloo's threads need the GIL to free their last tensors, and abort if Python exits first.
+    time.sleep(1)
     return both
 
 
