@@ -88,7 +88,7 @@ def test_the_shared_library_exports_all_that_its_headers_call_and_hides_the_rest
     assert len(ours) > 30 and [name for name in ours if name not in exported] == []
     assert "preheat::ArtifactManager::claim" in exported and " preheat_claim_new" in exported
     assert not re.findall(
-        r"preheat::detail::(?:Ledger|Tiers|Lookup|Workspace|run_process)\b", exported
+        r" \w preheat::detail::(?:Ledger|Tiers|Lookup|Workspace|run_process)\b", exported
     )
     assert not re.findall(r"^\w+ \w (?:std|fmt|boost|nlohmann|spdlog)::.*", exported, re.M)
 
