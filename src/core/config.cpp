@@ -85,7 +85,7 @@ std::vector<std::filesystem::path> parse_bundles(std::string_view name, std::str
     const std::size_t end = std::min(text.find(':', path), text.size());
     // A colon in a query would make a path of the rest, which messages show though it may be
     // secret.
-    const std::string_view rest = text.substr(std::min(end + 1, text.size()));
+    const std::string_view rest = detail::trim(text.substr(std::min(end + 1, text.size())));
     if (path != 0 && text.find('?') < end && !rest.empty() && !rest.starts_with('/') &&
         !rest.starts_with("./") && !detail::is_url(rest)) {
       throw Error(
