@@ -140,7 +140,9 @@ def test_the_same_build_hits_at_another_path_and_misses_once_it_is_upgraded_ther
     shutil.copy(torch.python, python)
     # Conda writes the prefix into these as it installs.
     for settings in moved.glob("lib/python3.*/_sysconfigdata*.py"):
-        replace_file(settings, settings.read_text().replace(str(torch.prefix), str(moved)))
+        # Conda's link lib/python3.1 leads back into the original, which must stay as it is.
+        if settings.parent.resolve().is_relative_to(moved):
+            replace_file(settings, settings.read_text().replace(str(torch.prefix), str(moved)))
     preload = f"{torch.variables['LD_PRELOAD']} libjemalloc.so.2"
     where = "--before", f"assert torch.__file__.startswith('{moved}')"
     app = python, torch.app[1], *where
