@@ -27,11 +27,8 @@ void define_convert(Command& command) {
     const SaveOptions options = flags.options("Converting");
     const auto host_class = any_host ? std::nullopt : std::optional(HostClass::current());
     CacheInfo info;
-    if (to == "preheat" && detail::is_url(in)) {
-      throw Error(ErrorCode::invalid_argument, "cannot read {}: only a bundle may be at a URL",
-                  detail::shown_name(in));
-    }
     if (to == "preheat") {
+      detail::refuse_url("read", in);
       info = convert_from_torch(in, out, options, host_class);
     } else if (flags.names_key()) {
       throw Error(ErrorCode::invalid_argument, "PyTorch's blob cannot be signed; leave out --key");

@@ -17,10 +17,7 @@ constexpr std::string_view executable_mark = "executable";
 }  // namespace
 
 Bytes read_input(const std::string& path) {
-  if (detail::is_url(path)) {
-    throw Error(ErrorCode::invalid_argument, "cannot read {}: only a bundle may be at a URL",
-                detail::shown_name(path));
-  }
+  detail::refuse_url("read", path);
   return path == "-" ? detail::File(dup(STDIN_FILENO), "stdin").read_to_end() : read_file(path);
 }
 

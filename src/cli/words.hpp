@@ -28,7 +28,8 @@ inline bool starts_with_one_of(std::string_view word, Names starts) {
 inline std::vector<std::string> words_in(std::string_view text) {
   std::vector<std::string> words(1);
   char open_quote = '\0';
-  for (std::size_t i = text.starts_with("\xEF\xBB\xBF") ? 3 : 0; i < text.size(); ++i) {
+  text = detail::without_byte_order_mark(text);
+  for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
     if (c == '\\' && i + 1 < text.size()) {
       words.back() += text[++i];

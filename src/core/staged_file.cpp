@@ -103,7 +103,7 @@ void refuse_dash(const std::string& path) {
 
 std::string resolve_output(const std::string& path) {
   refuse_dash(path);
-  refuse_url(path);
+  refuse_url("write", path);
   // This also refuses a circle of links, and a link that the system forbids us to follow.
   const auto status = status_of(path, Links::follow);
   if (status && (status->kind != FileStatus::Kind::file || status->links == 0)) {

@@ -11,9 +11,7 @@ namespace preheat::heuristic {
 namespace {
 
 std::string_view bare_line(std::string_view line) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
-  return detail::trim(line);
+  return detail::trim(detail::without_byte_order_mark(line));
 }
 
 std::uint64_t next_block_size(std::string_view unfinished_line) {

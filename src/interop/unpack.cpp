@@ -50,7 +50,7 @@ void warn_of_misses(const std::vector<Placement>& placements, const std::filesys
 Unpacked unpack(const Bundle& bundle, const std::filesystem::path& folder,
                 const UnpackOptions& options) {
   using namespace detail;
-  refuse_url(folder.native());
+  refuse_url("write", folder.native());
   const Contents contents = read_contents(bundle);
   bundle.verify(step_of(options.progress, 0, 2));
   const HostFit fit(options.host_class);

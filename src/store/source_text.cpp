@@ -91,7 +91,7 @@ std::vector<std::string> prerequisites_in(std::string_view rules) {
     if (matches) rules.remove_prefix(start.size());
     return matches;
   };
-  take("\xEF\xBB\xBF");
+  rules = without_byte_order_mark(rules);
   while (!rules.empty()) {
     if (take("\\\r\n") || take("\\\n") || take("\\\r") || take(" ") || take("\t")) {
       end_word();

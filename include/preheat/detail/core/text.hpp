@@ -35,6 +35,11 @@ PREHEAT_API std::string quote_if_needed(std::string_view text);
 /// The text without the white space around it.
 PREHEAT_API std::string_view trim(std::string_view text);
 
+inline std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view mark = "\xEF\xBB\xBF";
+  return text.substr(text.starts_with(mark) ? mark.size() : 0);
+}
+
 /// The text with A to Z lowered, whatever the locale.
 PREHEAT_API std::string lower_case(std::string_view text);
 

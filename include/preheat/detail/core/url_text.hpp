@@ -29,10 +29,10 @@ inline std::string shown_name(std::string_view text) {
   return scheme + std::string(text.substr(0, text.find_first_of("?#&;")));
 }
 
-/// Throws an `Error` if an output that must be local is a URL.
-inline void refuse_url(std::string_view path) {
+/// Throws an `Error` if a path that must be local is a URL. `verb` is `read` or `write`.
+inline void refuse_url(std::string_view verb, std::string_view path) {
   if (!is_url(path)) return;
-  throw Error(ErrorCode::invalid_argument, "cannot write {}: only a bundle may be at a URL",
+  throw Error(ErrorCode::invalid_argument, "cannot {} {}: only a bundle may be at a URL", verb,
               shown_name(path));
 }
 
